@@ -1,0 +1,66 @@
+"""Time contestants in turns, and find how much memory each needs."""
+
+import itertools
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+Work = Callable[[], Any]
+
+
+@dataclass
+class Contest:
+    """One row of the table. ``agree`` gets what ours and a peer returned, and raises if unequal."""
+
+    name: str
+    ours: Work
+    peers: dict[str, Work] = field(default_factory=dict)
+    agree: Callable[[Any, Any], None] = lambda ours, theirs: None
+    rounds: int = 3
+    units: int = 1  # times are divided by this, to give the time of one episode
+
+
+@dataclass
+class Result:
+    seconds: float
+    peak_bytes: int
+
+
+def _timed(work: Work) -> float:
+    began = time.perf_counter()
+    work()
+    if DEVICE.type == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter() - began
+
+
+def _with_peak(work: Work) -> tuple[Any, int]:
+    """Run ``work``, and return its result and the most tensor memory that it held at once."""
+    if DEVICE.type == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        return work(), torch.cuda.max_memory_allocated() - before
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
+        result = work()
+    assert profile.kineto_results is not None
+    events: list[Any] = [e for e in profile.kineto_results.events() if e.name() == "[memory]"]
+    changes = [event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())]
+    return result, max(itertools.accumulate(changes), default=0)
+
+
+def run(contest: Contest) -> dict[str, Result]:
+    """Warm up while checking agreement and memory, then take the median of interleaved rounds."""
+    works = {"mllib": contest.ours, **contest.peers}
+    first = {name: _with_peak(work) for name, work in works.items()}
+    for name in contest.peers:
+        contest.agree(first["mllib"][0], first[name][0])
+    rounds = [[_timed(work) for work in works.values()] for _ in range(contest.rounds)]
+    return {
+        name: Result(statistics.median(times) / contest.units, first[name][1])
+        for name, times in zip(works, zip(*rounds, strict=True), strict=True)
+    }

@@ -1,0 +1,4 @@
+"""The library of *Near and Far*, a course on metric learning.
+
+Import the parts you need: ``from mllib import data, evaluation, losses, models, training``.
+"""

@@ -1,0 +1,60 @@
+"""Checks on arguments. Each error names the argument and says what it should have been."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral
+
+from torch import Tensor
+
+
+def positive(**values: float | Tensor) -> None:
+    for name, value in values.items():
+        number = value.item() if isinstance(value, Tensor) else value
+        if not 0 < number < math.inf:
+            raise ValueError(f"{name} must be positive and finite, but is {number}")
+
+
+def counts(**values: int) -> None:
+    for name, value in values.items():
+        if not isinstance(value, Integral) or value < 1:
+            raise ValueError(f"{name} must be a whole number, 1 or more, but is {value!r}")
+
+
+def choice(name: str, value: object, options: Collection[object]) -> None:
+    if value not in options:
+        raise ValueError(f"{name} must be one of {list(options)}, but is {value!r}")
+
+
+def tensor(name: str, value: Tensor) -> None:
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{name} must be a torch.Tensor, but is a {type(value).__name__}")
+
+
+def floats(name: str, value: Tensor) -> None:
+    tensor(name, value)
+    if not value.is_floating_point():
+        raise TypeError(f"{name} must hold floating-point numbers, but holds {value.dtype}")
+
+
+def finite(name: str, value: Tensor) -> None:
+    if value.numel() and not all(extreme.isfinite() for extreme in value.aminmax()):
+        raise ValueError(f"{name} contain NaN or infinite values")
+
+
+def matrix(name: str, value: Tensor) -> None:
+    floats(name, value)
+    if value.ndim != 2:
+        raise ValueError(f"{name} must have shape [batch, dim], but has {list(value.shape)}")
+
+
+def labels(name: str, value: Tensor, count: int) -> None:
+    tensor(name, value)
+    if value.shape != (count,):
+        raise ValueError(f"{name} must have shape [{count}], but has {list(value.shape)}")
+    if value.is_floating_point():
+        raise TypeError(f"{name} must hold integers, but holds {value.dtype}")
+
+
+def batch(embeddings: Tensor, their_labels: Tensor) -> None:
+    matrix("embeddings", embeddings)
+    labels("labels", their_labels, len(embeddings))

@@ -1,0 +1,206 @@
+"""The coding exercises: what each is tested on, and the slips that it can name."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .. import losses
+from . import slips
+
+Arguments = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """The right function, its test arguments, known wrong functions, and awkward arguments."""
+
+    reference: Callable[..., Tensor]
+    cases: Sequence[Arguments]
+    slips: Mapping[str, Callable[..., Tensor]]
+    edges: Mapping[str, Arguments] = field(default_factory=dict)
+
+
+def _points(count: int, dim: int = 3, seed: int = 0) -> Tensor:
+    return 0.6 * torch.randn(count, dim, generator=torch.Generator().manual_seed(count + seed))
+
+
+_LABELS = [torch.tensor([0, 1, 0, 2, 1, 2, 0, 1]), torch.tensor([2, 2, 0, 1, 0, 1, 1, 0, 2, 1, 1])]
+_QUERIES = [torch.tensor([1, 0, 2, 2, 0]), torch.tensor([2, 1, 0, 1])]
+_EPISODES = [
+    (_points(len(y)), y, _points(len(answers)), answers)
+    for y, answers in zip(_LABELS, _QUERIES, strict=True)
+]
+_TWICE = "softmax is applied twice: the loss takes logits, not probabilities"
+_NO_TEMPERATURE = "the temperature is not used"
+_MULTIPLIED = "the temperature multiplies where it should divide"
+
+
+def _batches(*settings: float) -> list[Arguments]:
+    return [(_points(len(y)), y, setting) for y, setting in zip(_LABELS, settings, strict=True)]
+
+
+def _temperature_slips(right: Callable[..., Tensor]) -> dict[str, Callable[..., Tensor]]:
+    return {
+        _NO_TEMPERATURE: lambda *a: right(*a[:-1], 1.0),
+        _MULTIPLIED: lambda *a: right(*a[:-1], 1 / a[-1]),
+    }
+
+
+def _cosine_softmax(h: Tensor, labels: Tensor, directions: Tensor, temperature: float) -> Tensor:
+    return losses.cross_entropy_loss(-losses.cosine_distance(h, directions), labels, temperature)
+
+
+def _cosine_prototypes(*arguments: Any) -> Tensor:
+    support, support_labels, query, query_labels, tau = arguments
+    return losses.prototypical_loss(support, support_labels, query, query_labels, "cosine", tau)
+
+
+_CROSS_ENTROPY = Exercise(
+    losses.cross_entropy_loss,
+    _batches(0.5, 2.0),
+    {
+        **_temperature_slips(losses.cross_entropy_loss),
+        _TWICE: lambda s, y, t: F.cross_entropy((s / t).softmax(dim=1), y),
+        "softmax runs down the batch, not across the classes": lambda s, y, t: F.nll_loss(
+            (s / t).log_softmax(dim=0), y
+        ),
+        "the logarithm is missing": lambda s, y, t: F.nll_loss((s / t).softmax(dim=1), y),
+        "the logarithm is base 2, not natural": lambda s, y, t: (
+            F.cross_entropy(s / t, y) / math.log(2)
+        ),
+    },
+    {"exp overflows on large logits. Use logsumexp": (300 * _points(8), _LABELS[0], 0.5)},
+)
+
+_PAIR = Exercise(
+    losses.contrastive_loss,
+    _batches(1.5, 1.0),
+    {
+        "similar and dissimilar are swapped": partial(slips.pair, swapped=True),
+        "pairs beyond the margin still cost: max(0, ·) is missing": partial(
+            slips.pair, hinged=False
+        ),
+        "the hinge is not squared": partial(slips.pair, power=1),
+        "the margin is compared with D², not D": partial(slips.pair, squared_distance=True),
+        "each point is also paired with itself": partial(slips.pair, diagonal=True),
+        "the factor ½ is missing": lambda *a: 2 * slips.pair(*a),
+    },
+    {
+        "two identical points give a NaN gradient: sqrt has no slope at 0, while norm copes": (
+            _points(4).repeat(2, 1),
+            _LABELS[0],
+            1.0,
+        )
+    },
+)
+
+_TRIPLET = Exercise(
+    partial(losses.triplet_loss, mining="hard"),
+    [
+        (z + 1.5 * F.one_hot(y), y, margin)  # far enough apart that some triplets are easy
+        for z, y, margin in _batches(0.2, 0.5)
+    ],
+    {
+        "the distances are not squared": partial(losses.triplet_loss, mining="hard", squared=False),
+        "it takes the nearest positive, not the farthest": partial(
+            slips.triplet, easy_positive=True
+        ),
+        "it takes the farthest negative, not the nearest": partial(
+            slips.triplet, easy_negative=True
+        ),
+        "classmates count as negatives at distance 0. Mask them with infinity": partial(
+            slips.triplet, any_negative=True
+        ),
+        "easy triplets earn a reward: max(0, ·) is missing": partial(slips.triplet, hinged=False),
+        "the margin is missing": lambda z, y, _: slips.triplet(z, y, 0),
+    },
+)
+
+_SUPCON = Exercise(
+    losses.supcon_loss,
+    _batches(0.5, 0.2),
+    {
+        **_temperature_slips(losses.supcon_loss),
+        "the anchor is in its own denominator": partial(slips.supcon, self_below=True),
+        "the anchor counts as its own positive": partial(slips.supcon, self_above=True),
+        "the anchor is its own positive, and in its own denominator": partial(
+            slips.supcon, self_below=True, self_above=True
+        ),
+        "the embeddings are not normalised": partial(slips.supcon, normalised=False),
+        "the positives are summed, not averaged": partial(slips.supcon, averaged=False),
+        "the denominator leaves out the positives": partial(slips.supcon, negatives_only=True),
+        "the mean is inside the logarithm, which is L_in": partial(
+            losses.supcon_loss, variant="in"
+        ),
+    },
+    {
+        "an anchor with no positive must be left out of the mean": (
+            _points(4),
+            torch.tensor([0, 1, 1, 3]),
+            0.5,
+        ),
+        "exp overflows at a small temperature. Use logsumexp": (_points(8), _LABELS[0], 0.002),
+    },
+)
+
+_COSINE_SOFTMAX = Exercise(
+    _cosine_softmax,
+    [(h, y, _points(3), temperature) for h, y, temperature in _batches(0.1, 0.5)],
+    {
+        **_temperature_slips(_cosine_softmax),
+        _TWICE: lambda h, y, w, t: F.cross_entropy(
+            (-losses.cosine_distance(h, w) / t).softmax(dim=1), y
+        ),
+        "the class directions are not normalised": lambda h, y, w, t: F.cross_entropy(
+            F.normalize(h) @ w.T / t, y
+        ),
+        "the embeddings are not normalised": lambda h, y, w, t: F.cross_entropy(
+            h @ F.normalize(w).T / t, y
+        ),
+    },
+)
+
+_PROTOTYPICAL = Exercise(
+    losses.prototypical_loss,
+    _EPISODES,
+    {
+        "the distances are not squared": partial(slips.prototypical, power=1),
+        "the logits are the distances, not their negatives": partial(slips.prototypical, sign=1),
+        "the prototypes are sums, not means": partial(slips.prototypical, summed=True),
+        _TWICE: partial(slips.prototypical, twice=True),
+    },
+)
+
+_COSINE_PROTOTYPES = Exercise(
+    _cosine_prototypes,
+    [(*episode, temperature) for episode, temperature in zip(_EPISODES, (0.1, 0.5), strict=True)],
+    {
+        **_temperature_slips(_cosine_prototypes),
+        "the prototypes are not normalised": lambda s, y, q, a, t: F.cross_entropy(
+            F.normalize(q) @ losses.prototypes(s, y).T / t, a
+        ),
+        "the support is normalised before averaging, not after": lambda s, y, q, a, t: (
+            F.cross_entropy(F.normalize(q) @ losses.prototypes(F.normalize(s), y).T / t, a)
+        ),
+        "the queries are not normalised": lambda s, y, q, a, t: F.cross_entropy(
+            q @ F.normalize(losses.prototypes(s, y)).T / t, a
+        ),
+    },
+)
+
+#: The exercises by name, one for each chapter, in order.
+EXERCISES = {
+    "cross-entropy": _CROSS_ENTROPY,
+    "pair": _PAIR,
+    "triplet": _TRIPLET,
+    "supcon": _SUPCON,
+    "cosine-softmax": _COSINE_SOFTMAX,
+    "prototypical": _PROTOTYPICAL,
+    "cosine-prototypes": _COSINE_PROTOTYPES,
+}

@@ -1,0 +1,80 @@
+"""Wrong losses, on purpose. Each keyword switches on one common mistake."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .. import losses
+
+
+def pair(
+    z: Tensor,
+    labels: Tensor,
+    margin: float,
+    swapped: bool = False,
+    hinged: bool = True,
+    power: int = 2,
+    squared_distance: bool = False,
+    diagonal: bool = False,
+) -> Tensor:
+    D = losses.euclidean(z, z)
+    gap = margin - (D.square() if squared_distance else D)
+    push = (gap.relu() if hinged else gap) ** power
+    energy = 0.5 * torch.where((labels[:, None] == labels) ^ swapped, D.square(), push)
+    return energy.mean() if diagonal else energy[torch.ones_like(D).triu(1) > 0].mean()
+
+
+def triplet(
+    z: Tensor,
+    labels: Tensor,
+    margin: float,
+    easy_positive: bool = False,
+    easy_negative: bool = False,
+    any_negative: bool = False,
+    hinged: bool = True,
+) -> Tensor:
+    D, same = losses.squared_euclidean(z, z), labels[:, None] == labels
+    positive = (D * same).amax(dim=1)
+    if easy_positive:
+        positive = D.masked_fill(~same | torch.eye(len(z), dtype=torch.bool), torch.inf).amin(dim=1)
+    negative = D.masked_fill(same, 0 if any_negative else torch.inf).amin(dim=1)
+    if easy_negative:
+        negative = (D * ~same).amax(dim=1)
+    gap = positive - negative + margin
+    return (gap.relu() if hinged else gap).mean()
+
+
+def supcon(
+    z: Tensor,
+    labels: Tensor,
+    temperature: float,
+    self_below: bool = False,
+    self_above: bool = False,
+    normalised: bool = True,
+    averaged: bool = True,
+    negatives_only: bool = False,
+) -> Tensor:
+    z = F.normalize(z, dim=1) if normalised else z
+    logits, same = z @ z.T / temperature, labels[:, None] == labels
+    itself = torch.eye(len(z), dtype=torch.bool)
+    left_out = same if negatives_only else itself & (not self_below)
+    log_q = logits - logits.masked_fill(left_out, -torch.inf).logsumexp(dim=1, keepdim=True)
+    positive = same if self_above else same & ~itself
+    return -((log_q * positive).sum(dim=1) / (positive.sum(dim=1) if averaged else 1)).mean()
+
+
+def prototypical(
+    support: Tensor,
+    support_labels: Tensor,
+    query: Tensor,
+    query_labels: Tensor,
+    summed: bool = False,
+    power: int = 2,
+    sign: int = -1,
+    twice: bool = False,
+) -> Tensor:
+    centres = losses.prototypes(support, support_labels)
+    if summed:
+        centres = centres * support_labels.bincount()[:, None]
+    logits = sign * losses.euclidean(query, centres) ** power
+    return F.cross_entropy(logits.softmax(dim=1) if twice else logits, query_labels)

@@ -1,0 +1,33 @@
+"""The losses of the course. Each follows its paper and returns one scalar."""
+
+from .distances import cosine_distance, euclidean, squared_euclidean
+from .information import cross_entropy, cross_entropy_loss, entropy, kl_divergence
+from .matching import matching_log_probabilities, matching_loss
+from .npair import npair_loss
+from .pair import contrastive_loss, contrastive_pair_loss, spring_energy
+from .prototypical import prototype_logits, prototypes, prototypical_loss
+from .supcon import nt_xent_loss, supcon_loss
+from .triplet import triplet_kind, triplet_loss
+
+__all__ = [
+    "contrastive_loss",
+    "contrastive_pair_loss",
+    "cosine_distance",
+    "cross_entropy",
+    "cross_entropy_loss",
+    "entropy",
+    "euclidean",
+    "kl_divergence",
+    "matching_log_probabilities",
+    "matching_loss",
+    "npair_loss",
+    "nt_xent_loss",
+    "prototype_logits",
+    "prototypes",
+    "prototypical_loss",
+    "spring_energy",
+    "squared_euclidean",
+    "supcon_loss",
+    "triplet_kind",
+    "triplet_loss",
+]

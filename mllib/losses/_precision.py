@@ -1,0 +1,33 @@
+"""Keep the losses exact when the network runs in half precision."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec
+
+import torch
+from torch import Tensor
+
+P = ParamSpec("P")
+
+
+def full_precision(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
+    """Run ``function`` outside autocast, with half-precision arguments raised to float32."""
+
+    @wraps(function)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> Tensor:
+        given = (*args, *kwargs.values())
+        kind = next((x.device.type for x in given if isinstance(x, Tensor)), "cpu")
+        with torch.autocast(kind, enabled=False):
+            return function(*map(_raised, args), **{k: _raised(x) for k, x in kwargs.items()})
+
+    return wrapper
+
+
+def _raised(value: Any) -> Any:
+    half = isinstance(value, Tensor) and value.dtype in (torch.float16, torch.bfloat16)
+    return value.float() if half else value
+
+
+def widest(x: Tensor) -> Tensor:
+    """Return ``x`` in float64, except on Apple's GPUs, which have no such type."""
+    return x if x.is_mps else x.double()

@@ -1,0 +1,49 @@
+"""Entropy, cross-entropy and KL divergence, in nats."""
+
+import torch
+from torch import Tensor
+
+from .. import checks
+from ._precision import full_precision
+
+
+@full_precision
+def cross_entropy(p: Tensor, q: Tensor) -> Tensor:
+    """Return H(p, q) = −Σ p log q for distributions ``[..., classes]``, as ``[...]``."""
+    return -(p * torch.where(p > 0, q, 1).log()).sum(dim=-1)  # 0 log 0 counts as 0
+
+
+def entropy(p: Tensor) -> Tensor:
+    """Return H(p) = −Σ p log p for distributions ``[..., classes]``, as ``[...]``."""
+    return cross_entropy(p, p)
+
+
+def kl_divergence(p: Tensor, q: Tensor) -> Tensor:
+    """Return KL(p ‖ q) = H(p, q) − H(p) for distributions ``[..., classes]``, as ``[...]``."""
+    return cross_entropy(p, q) - entropy(p)
+
+
+@full_precision
+def cross_entropy_loss(logits: Tensor, labels: Tensor, temperature: float | Tensor = 1.0) -> Tensor:
+    """Return the mean of −log softmax(logits / τ) at the true class.
+
+    Args:
+        logits: ``[batch, classes]`` raw scores, not probabilities.
+        labels: ``[batch]`` class numbers, counted from 0.
+        temperature: τ.
+    """
+    _check(logits, labels, temperature)
+    log_q = (logits / temperature).log_softmax(dim=1)  # [batch, classes]
+    return -log_q.gather(1, labels[:, None].to(logits.device, torch.long)).mean()
+
+
+def _check(logits: Tensor, labels: Tensor, temperature: float | Tensor) -> None:
+    checks.matrix("logits", logits)
+    checks.labels("labels", labels, len(logits))
+    checks.positive(temperature=temperature)
+    low, high = labels.aminmax()
+    if (low < 0) | (high >= logits.shape[1]):
+        raise ValueError(
+            f"labels must run from 0 to {logits.shape[1] - 1}, one for each column of logits, "
+            f"but run from {low} to {high}"
+        )

@@ -1,0 +1,84 @@
+"""Three things that help on an NVIDIA GPU: repeatable kernels, half precision and a CUDA graph.
+
+Our networks are so small that the GPU spends most of a step waiting for Python to launch the next
+kernel. A graph records the launches of the forward and backward passes once, and replays them.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from .. import models
+from ..runtime import is_plain
+
+# A replay skips all Python code, so we record only layers known to do the same work every time.
+_REPLAYABLE = {
+    *(getattr(models, name) for name in models.__all__),
+    *(nn.Sequential, nn.Flatten, nn.Linear, nn.ReLU, nn.LeakyReLU),
+    *(nn.Conv2d, nn.BatchNorm1d, nn.BatchNorm2d, nn.MaxPool2d),
+}
+
+
+def replayable(model: nn.Module) -> bool:
+    return is_plain(model) and all(
+        type(layer) in _REPLAYABLE and getattr(layer, "momentum", 0) is not None
+        for layer in model.modules()
+    )
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Ampere and later cards have it. Colab's T4 only emulates it, and stays in float32."""
+    return torch.cuda.get_device_capability(device)[0] >= 8
+
+
+@contextmanager
+def accelerated(model: nn.Module, device: torch.device) -> Iterator[Callable[[Tensor], Tensor]]:
+    """Yield a function that runs ``model`` for training. Off CUDA it is the model itself."""
+    if device.type != "cuda":
+        yield model
+        return
+    cudnn = torch.backends.cudnn
+    before = cudnn.deterministic, cudnn.benchmark
+    cudnn.deterministic, cudnn.benchmark = True, False
+    try:
+        with torch.cuda.device(device):
+            yield _Replay(model, has_bfloat16(device)) if replayable(model) else model
+    finally:
+        cudnn.deterministic, cudnn.benchmark = before
+
+
+class _Autocast(nn.Module):
+    def __init__(self, model: nn.Module, enabled: bool) -> None:
+        super().__init__()
+        self.model, self.enabled = model, enabled
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not self.enabled or inputs.dtype != torch.float32:
+            return self.model(inputs)
+        with torch.autocast(inputs.device.type, torch.bfloat16, cache_enabled=False):
+            return self.model(inputs).float()
+
+
+class _Replay:
+    """Record one graph for each shape of batch. An epoch has at most two."""
+
+    def __init__(self, model: nn.Module, bfloat16: bool) -> None:
+        convolutional = any(isinstance(layer, nn.Conv2d) for layer in model.modules())
+        self.model, self.half = model, bfloat16 and convolutional  # an MLP would gain nothing
+        self.graphs: dict[torch.Size, Any] = {}
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        if inputs.shape in self.graphs:
+            return self.graphs[inputs.shape](inputs)
+        network = _Autocast(self.model, self.half)
+        if len(self.graphs) == 2:
+            return network(inputs)
+        buffers = [buffer.clone() for buffer in self.model.buffers()]
+        graph = torch.cuda.make_graphed_callables(network, (inputs.clone(),))
+        for buffer, before in zip(self.model.buffers(), buffers, strict=True):
+            buffer.copy_(before)  # recording runs a few passes, which BatchNorm must forget
+        self.graphs[inputs.shape] = graph
+        return self(inputs)

@@ -1,0 +1,61 @@
+import pytest
+import torch
+from torch.testing import assert_close
+
+from mllib import data
+
+
+@pytest.fixture
+def uneven():
+    labels = torch.tensor([5] * 4 + [-3] * 9 + [20] * 6 + [7] * 4)[torch.randperm(23)]
+    return data.ImageSet(labels.float().view(-1, 1, 1, 1), labels)
+
+
+def test_episodes_hold_distinct_classes_and_distinct_examples(uneven):
+    positions = data.EpisodeSampler(uneven, 3, 1, 3).positions(2000)
+    labels = uneven.labels[positions]
+    assert (labels == labels[..., :1]).all()
+    assert (positions.flatten(1).sort().values.diff() > 0).all()
+    assert (labels[..., 0].sort().values.diff() > 0).all()
+    sizes = (uneven.labels[:, None] == uneven.labels).sum(dim=1)
+    assert_close(positions.flatten().bincount() / 2000, 3 / 4 * 4 / sizes, atol=0.04, rtol=0)
+
+
+def test_support_and_queries_share_their_numbering(uneven):
+    support, support_labels, query, query_labels = data.EpisodeSampler(uneven, 3, 2, 1).episode(4)
+    assert (support_labels.tolist(), query_labels.tolist()) == ([0, 0, 1, 1, 2, 2], [0, 1, 2])
+    assert torch.equal(support, query[support_labels])
+
+
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [
+        ((5, 5, 16), "5 shots \\+ 16 queries need 21 examples.*has 20"),
+        ((245, 1, 1), "ways is 245.*244 classes"),
+        ((5, 0, 1), "shots must"),
+        ((5, 1.5, 1), "shots must"),
+    ],
+)
+def test_impossible_episodes_are_refused_with_the_counts(glyphs, shape, message):
+    with pytest.raises(ValueError, match=message):
+        data.EpisodeSampler(glyphs[1], *shape)
+
+
+def test_augmentation_is_per_image_and_within_its_limits():
+    dot = torch.zeros(200, 1, 41, 61)
+    dot[..., 19:22, 39:42] = 1  # ten pixels to the right of the centre
+    assert_close(data.random_affine(dot, 0, 0, 0, 0), dot, atol=1e-4, rtol=0)
+    turned = data.random_affine(dot, 0.5, 0, 0, 0)[:, 0]
+    y = turned.sum(dim=2) @ (torch.arange(41.0) - 20) / turned.sum(dim=(1, 2))
+    x = turned.sum(dim=1) @ (torch.arange(61.0) - 30) / turned.sum(dim=(1, 2))
+    assert_close(x.hypot(y), torch.full((200,), 10.0), atol=0.1, rtol=0)
+    assert 0.45 < y.atan2(x).max() < 0.51
+
+
+def test_strokes_look_the_same_at_any_place_and_size():
+    strokes = [[(0, 0), (8, 16), (16, 0)], [(8, 2)]]
+    moved = [[(100 + 4 * x, 50 + 4 * y) for x, y in stroke] for stroke in strokes]
+    assert torch.equal(data.draw_strokes(strokes), data.draw_strokes(moved))
+    assert data.draw_strokes([[(3, 3)]]).max() > 0.3
+    with pytest.raises(ValueError, match="at least one point"):
+        data.draw_strokes([[]])
