@@ -34,11 +34,11 @@ PAIRS: dict[str, tuple[Any, Any, tuple[int, ...]]] = {
 }
 
 
-def _batch(size: int) -> tuple[Tensor, Tensor]:
+def _batch(size: int, dim: int = 128) -> tuple[Tensor, Tensor]:
     """Unit vectors in ten loose clusters, so that some pairs are inside the margin and some not."""
     generator = torch.Generator().manual_seed(size)
     labels = torch.randint(10, (size,), generator=generator)
-    noise = torch.randn(size + 10, 128, generator=generator)
+    noise = torch.randn(size + 10, dim, generator=generator)
     z = F.normalize(1 + 0.3 * noise[labels] + noise[10:])
     return z.to(DEVICE).requires_grad_(), labels.to(DEVICE)
 
@@ -63,16 +63,17 @@ def _agree(name: str, batch: tuple[Tensor, Tensor], ours: Any, theirs: Any) -> N
 
 def contests() -> Iterator[Contest]:
     for name, (ours, theirs, sizes) in PAIRS.items():
-        for size in sizes:
-            batch = _batch(size)
+        wide = [] if name == "Triplet loss" else [(1024, 512)]
+        for size, dim in [(size, 128) for size in sizes] + wide:
+            batch = _batch(size, dim)
             yield Contest(
-                f"{name}, batch {size:,}",
+                f"{name}, {size:,} × {dim}",
                 partial(_both_passes, ours, *batch),
                 {"PML": partial(_both_passes, theirs, *batch)},
                 partial(_agree, name, batch),
-                rounds=301 if size == 32 else 41 if size == 256 else 7,
+                rounds=max(5, 16_384 // size),
             )
     for name in ("SupCon", "Pair loss"):
         yield Contest(
-            f"{name}, batch 32,768", partial(_both_passes, PAIRS[name][0], *_batch(32_768))
+            f"{name}, 32,768 × 128", partial(_both_passes, PAIRS[name][0], *_batch(32_768))
         )

@@ -43,7 +43,7 @@ class _InMemory(FewShotDataset):
 def _tasks(source: data.ImageSet, ways: int, shots: int, count: int) -> DataLoader:
     dataset = _InMemory(source)
     # easyfsl 1.5 passes Sampler an argument that torch no longer takes.
-    with mock.patch.object(Sampler, "__init__", lambda *_, **__: None):
+    with mock.patch.object(Sampler, "__init__", return_value=None):
         sampler = TaskSampler(dataset, ways, shots, 5, count)
     return DataLoader(dataset, batch_sampler=sampler, collate_fn=sampler.episodic_collate_fn)
 

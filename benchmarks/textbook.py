@@ -12,7 +12,7 @@ from mllib import data
 
 
 def conv4_like(ours: Any) -> nn.Sequential:
-    """Return the usual convolution, BatchNorm, ReLU, pooling stack, with the weights of ``ours``."""
+    """Return plain blocks (convolution, BatchNorm, ReLU, pool) with the weights of ``ours``."""
     layers: list[nn.Module] = []
     for conv, norm, _, _ in (ours.first, *ours.rest):
         like = {"dtype": conv.weight.dtype}

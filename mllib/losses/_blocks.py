@@ -13,8 +13,9 @@ from torch import Tensor
 CPU_ROWS = 256
 ACCELERATOR_PAIRS = 2**24
 
+Part = tuple[Tensor, Tensor | int]
 # terms(z, labels, rows, setting) gives the sum and the number of the terms of anchors z[rows].
-Terms = Callable[[Tensor, Tensor, slice, Any], tuple[Tensor, Tensor]]
+Terms = Callable[[Tensor, Tensor, slice, Any], Part]
 
 
 def mean_over_anchors(terms: Terms, z: Tensor, labels: Tensor, setting: float | Tensor) -> Tensor:
@@ -31,11 +32,11 @@ def mean_over_anchors(terms: Terms, z: Tensor, labels: Tensor, setting: float | 
     return _mean([terms(z, labels, rows, setting) for rows in blocks], z)[0]
 
 
-def _mean(parts: list[tuple[Tensor, Tensor]], z: Tensor) -> tuple[Tensor, Tensor]:
+def _mean(parts: list[Part], z: Tensor) -> Part:
     total, count = (sum(column[1:], column[0]) for column in zip(*parts, strict=True))
-    count = count.clamp_min(1)
+    count = count.clamp_min(1) if isinstance(count, Tensor) else max(count, 1)
     # Masks and mining can step around a NaN in z. Adding 0·z makes sure that it shows.
-    return (total / count).to(z.dtype) + 0 * z.detach().sum(), count
+    return (total / count).to(z.dtype).add(z.detach().sum(), alpha=0), count
 
 
 class _Blockwise(torch.autograd.Function):
@@ -67,10 +68,9 @@ class _Blockwise(torch.autograd.Function):
         return None, None, None, *(None if g is None else outer * g for g in gradients)
 
 
-def itself(z: Tensor, rows: slice) -> Tensor:
-    """Return ``[anchors, batch]``, true where an anchor meets itself."""
-    index = torch.arange(len(z), device=z.device)
-    return index[rows, None] == index
+def as_numbers(mask: Tensor, like: Tensor) -> Tensor:
+    """Return booleans as 0 and 1 in the type of ``like``. By way of bytes is four times as fast."""
+    return mask.view(torch.uint8).to(like.dtype)
 
 
 def positives(labels: Tensor, rows: slice) -> Tensor:

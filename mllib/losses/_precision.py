@@ -1,6 +1,7 @@
 """Keep the losses exact when the network runs in half precision."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -17,7 +18,8 @@ def full_precision(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> Tensor:
         given = (*args, *kwargs.values())
         kind = next((x.device.type for x in given if isinstance(x, Tensor)), "cpu")
-        with torch.autocast(kind, enabled=False):
+        autocast = torch.is_autocast_enabled(kind)
+        with torch.autocast(kind, enabled=False) if autocast else nullcontext():
             return function(*map(_raised, args), **{k: _raised(x) for k, x in kwargs.items()})
 
     return wrapper

@@ -19,8 +19,15 @@ def matching_log_probabilities(
     """Return ``[queries, classes]``: the log of the attention that each class's examples get."""
     member = membership(support, support_labels)  # [classes, supports]
     log_attention = scores(query, support, distance, temperature).log_softmax(dim=-1)
-    by_class = [log_attention[..., examples].logsumexp(dim=-1) for examples in member]
-    return torch.stack(by_class, dim=-1)
+    return _log_sum_by_class(log_attention, member)
+
+
+def _log_sum_by_class(logs: Tensor, member: Tensor) -> Tensor:
+    """Take out each class's largest term first, so that a far-off class does not round to 0."""
+    column = member.byte().argmax(dim=0)  # [supports], each one's class
+    peak = logs.new_full((*logs.shape[:-1], len(member)), -torch.inf)
+    peak.scatter_reduce_(-1, column.expand_as(logs), logs.detach(), "amax")
+    return peak + ((logs - peak[..., column]).exp() @ member.T.to(logs.dtype)).log()
 
 
 @full_precision

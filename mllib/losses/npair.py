@@ -10,13 +10,13 @@ from ._precision import full_precision
 
 def npair_terms(
     pairs: Tensor, labels: Tensor, rows: slice, temperature: float | Tensor
-) -> tuple[Tensor, Tensor]:
+) -> tuple[Tensor, int]:
     """Sum and count the cross-entropies of the anchors ``rows`` picking their own partners."""
     anchors, partners = pairs.unbind(dim=1)  # [N, dim] each
     logits = anchors[rows] @ partners.T / temperature  # [anchors, N]
     logits = logits.masked_fill(positives(labels, rows), -torch.inf)  # a classmate is no negative
     loss = -logits.log_softmax(dim=1).diagonal(rows.start)  # anchor i's answer is partner i
-    return loss.sum(), labels.new_tensor(len(loss), dtype=torch.long)
+    return loss.sum(), len(loss)
 
 
 @full_precision

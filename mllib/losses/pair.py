@@ -6,28 +6,34 @@ import torch
 from torch import Tensor
 
 from .. import checks
-from ._blocks import mean_over_anchors
+from ._blocks import as_numbers, mean_over_anchors
 from ._precision import full_precision
 from .distances import cosine_distance, euclidean
 
 DISTANCES = {"euclidean": euclidean, "cosine": cosine_distance}
 
 
+def strain(D: Tensor, similar: Tensor, margin: float | Tensor) -> Tensor:
+    """Return D for each similar pair, and max(0, m − D) for each other."""
+    squeeze = (margin - D).relu_()
+    return torch.lerp(squeeze, D, as_numbers(similar, D))  # a quick where(similar, D, squeeze)
+
+
 def spring_energy(D: Tensor, similar: Tensor, margin: float | Tensor) -> Tensor:
     """Return ½D² for each similar pair and ½max(0, m − D)² for each other, shaped like ``D``."""
-    strain = torch.where(similar, D, (margin - D).relu())
-    return 0.5 * strain.square()
+    return 0.5 * strain(D, similar, margin).square()
 
 
 def pair_terms(
     z: Tensor, labels: Tensor, rows: slice, margin: float | Tensor, distance: str
-) -> tuple[Tensor, Tensor]:
+) -> tuple[Tensor, int]:
     """Sum and count the energies of the pairs i < j, for the anchors i in ``rows``."""
     onwards = slice(rows.start, None)
     D = DISTANCES[distance](z[rows], z[onwards])  # [anchors, others]
     similar = labels[rows, None] == labels[onwards]
-    later = torch.ones_like(similar).triu(diagonal=1)  # i < j
-    return (spring_energy(D, similar, margin) * later).sum(), later.count_nonzero()
+    x = strain(D, similar, margin).triu(diagonal=1).flatten()  # triu keeps the pairs i < j
+    anchors, others = D.shape
+    return 0.5 * x.dot(x), anchors * others - anchors * (anchors + 1) // 2
 
 
 @full_precision

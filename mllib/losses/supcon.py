@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .. import checks
-from ._blocks import itself, mean_over_anchors, positives
+from ._blocks import as_numbers, mean_over_anchors, positives
 from ._precision import full_precision
 
 
@@ -17,17 +17,17 @@ def supcon_terms(
     """Sum and count the losses of the anchors ``rows`` that have a positive; ‖z‖ is 1."""
     never = torch.finfo(z.dtype).min  # a logit whose probability is 0
     logits = (z[rows] / temperature) @ z.T  # [anchors, batch]
-    log_q = logits.masked_fill_(itself(z, rows), never).log_softmax(dim=1)
+    logits.diagonal(rows.start).fill_(never)  # an anchor is not its own option
+    log_q = logits.log_softmax(dim=1)
 
-    P = positives(labels, rows).to(z.dtype)  # 1 for each positive, else 0
-    size = P.sum(dim=1).clamp_min(1)  # |P(i)|
+    P = as_numbers(positives(labels, rows), z)  # 1 for each positive, else 0
+    size = P.sum(dim=1)  # |P(i)|
     if variant == "out":  # the mean of the logs
-        loss = -(P * log_q).sum(dim=1) / size
+        loss = -(P * log_q).sum(dim=1) / size.clamp_min(1)
     else:  # the log of the mean
         loss = size.log() - log_q.masked_fill(P == 0, never).logsumexp(dim=1)
-
-    has_positive = P.amax(dim=1) > 0
-    return torch.where(has_positive, loss, 0).sum(), has_positive.sum()
+        loss = torch.where(size > 0, loss, 0)
+    return loss.sum(), size.count_nonzero()
 
 
 @full_precision
@@ -61,7 +61,8 @@ def supcon_loss(
 
     z = F.normalize(embeddings.flatten(end_dim=-2), dim=1)
     terms = partial(supcon_terms, variant=variant)
-    return mean_over_anchors(terms, z, labels.repeat_interleave(views), temperature)
+    labels = labels.repeat_interleave(views) if views > 1 else labels
+    return mean_over_anchors(terms, z, labels, temperature)
 
 
 def nt_xent_loss(embeddings: Tensor, temperature: float | Tensor = 0.1) -> Tensor:

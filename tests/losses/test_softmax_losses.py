@@ -70,3 +70,8 @@ def test_a_batch_of_episodes_equals_one_at_a_time():
     support, query = torch.randn(3, 6, 5), torch.randn(3, 4, 5)
     singly = [losses.prototype_logits(s, LABELS, q) for s, q in zip(support, query, strict=True)]
     assert_close(losses.prototype_logits(support, LABELS, query), torch.stack(singly))
+
+
+def test_matching_keeps_a_far_off_class_finite():
+    support, labels = torch.tensor([[0.0], [100.0]]), torch.arange(2)
+    assert losses.matching_loss(support, labels, support[:1], labels[1:], "euclidean") == 10_000

@@ -16,9 +16,10 @@ function element(tag, attributes = {}, ...children) {
 const text = (x, y, words, anchor = "middle", more = {}) =>
   element("svg:text", { x, y, "text-anchor": anchor, ...more }, words);
 const path = (d, stroke, width, more = {}) =>
-  element("svg:path", { d, stroke, "stroke-width": width, fill: "none", ...more });
-const paint = (content, index) =>
-  index === -1 ? "currentColor" : content.palette.at(index % content.palette.length);
+  element("svg:path", { d, style: `stroke: ${stroke}`, "stroke-width": width, fill: "none", ...more });
+// A little of the text's colour lifts dark colours off a dark page, and pale ones off a light one.
+const paint = ({ palette }, index) => index === -1 ? "currentColor"
+  : `color-mix(in srgb, ${palette.at(index % palette.length)} 88%, currentColor)`;
 
 // Each kind of mark: (its look, its points in pixels, the panel's tools) => SVG nodes.
 const MARKS = {

@@ -32,7 +32,9 @@ export default {
       if (strokes.length || action === "forget") model.send({ action, name: name.value, strokes });
       else message.textContent = "Draw something first.";
     };
-    const actions = { Teach: send("teach"), Classify: send("classify"), Clear: clear, "Forget all": send("forget") };
+    const actions = {
+      Teach: send("teach"), Classify: send("classify"), Clear: clear, "Forget all": send("forget"),
+    };
     const buttons = Object.entries(actions).map(([label, onclick]) =>
       Object.assign(element("button", { type: "button" }, label), { onclick }));
 

@@ -1,0 +1,39 @@
+# Each target sets up .venv first, if it is missing or the dependencies have changed.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+CHAPTERS ?= $(wildcard chapters/*.ipynb)
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: book test lint test-colab chapters lab bench
+
+book: $(READY)
+	rm -rf _build
+	$(BIN)/jupyter-book build --quiet --warningiserror --nitpick --keep-going .
+	@echo "Open file://$(CURDIR)/_build/html/index.html"
+
+test: lint
+	$(BIN)/pytest
+	MLLIB_OFFLINE=1 $(BIN)/pytest --nbval-lax --nbval-current-env $(CHAPTERS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-colab: $(READY)
+	$(BIN)/pytest -m colab
+
+chapters: $(READY)
+	$(BIN)/python -m tools.execute $(CHAPTERS)
+
+lab: $(READY)
+	$(BIN)/jupyter lab chapters
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks
+
+$(READY): pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	touch $@

@@ -1,0 +1,33 @@
+title: Near and Far
+author: the Near and Far authors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [.venv, _build, tests, ".*", book/_generated]
+
+execute:
+  execute_notebooks: "off"  # the book shows the committed outputs; `make chapters` renews them
+
+parse:
+  myst_enable_extensions: [dollarmath, deflist]
+
+# The address comes from BOOK_REPOSITORY when the book is built. See tools/publishing.py.
+repository:
+  url: ""
+
+sphinx:
+  extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
+  local_extensions:
+    publishing: tools
+  recursive_update: true
+  config:
+    html_static_path: [book/_static]
+    html_css_files: [course.css]
+    html_context: {default_mode: auto}
+    html_theme_options:
+      navbar_persistent: []  # the theme would show a second search bar, and break the phone menu
+    myst_heading_anchors: 2
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    autodoc_preserve_defaults: true
+    add_module_names: false
+    toc_object_entries: false

@@ -1,0 +1,30 @@
+format: jb-book
+root: book/welcome
+parts:
+  - caption: Before you start
+    chapters:
+      - file: book/running
+  - caption: From classes to distances
+    numbered: 1
+    chapters:
+      - file: chapters/01_cross_entropy
+      - file: chapters/02_pair_loss
+      - file: chapters/03_triplets
+  - caption: Contrastive learning
+    numbered: 1
+    chapters:
+      - file: chapters/04_supcon
+      - file: chapters/05_two_stage
+  - caption: Few-shot learning
+    numbered: 1
+    chapters:
+      - file: chapters/06_prototypes
+      - file: chapters/07_omniglot
+  - caption: Reference
+    chapters:
+      - file: book/notation
+      - file: book/library
+      - file: book/api
+      - file: book/speed
+      - file: book/publishing
+      - file: book/bibliography

@@ -1,0 +1,151 @@
+"""What each chapter's text says about its outputs. ``nb`` holds the variables of a finished run."""
+
+import math
+import resource
+import sys
+from types import SimpleNamespace
+
+from mllib import evaluation
+from mllib.training import train_two_stage
+
+
+def hold(chapter, variables):
+    globals()[chapter](SimpleNamespace(**variables))
+    if sys.platform == "linux":
+        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 < 3e9
+
+
+def above(a, b):
+    """Is score ``a`` higher than ``b`` by more than the larger of their intervals?"""
+    return a.mean - b.mean > max(a.ci95, b.ci95)
+
+
+def cross_entropy(nb):
+    assert (nb.impostor - nb.digit).norm() < (nb.trio[1] - nb.digit).norm()
+    assert abs(nb.history.loss[0] - math.log(10)) < 0.05
+    assert nb.history["validation accuracy"][1] > 0.9
+    pixels, untrained, trained = nb.scores.values()
+    assert pixels.mean > 0.95
+    assert abs(pixels.mean - untrained.mean) < 0.015
+    assert above(trained, pixels)
+    assert above(trained, untrained)
+    assert abs(trained.mean - nb.own_score.mean) < 0.005
+    assert nb.tightness["raw pixels"] < 0.5 < nb.tightness["trained encoder"]
+    assert nb.softmax_scene(0.1, "wrong").readout["loss"] > 6
+    assert nb.softmax_scene(0.1, "right").readout["loss"] < 1e-3
+    assert nb.my_score.mean > 0.95
+
+
+def pair_loss(nb):
+    assert nb.margin_scene(0.2).readout["dissimilar pairs that push"] == "0 of 48"
+    assert nb.margin_scene(3.0).readout["dissimilar pairs that push"] == "48 of 48"
+    ends = {m: nb.training_scene(m, max(nb.moments)).readout for m in (0.5, 0.75, 1.0, 1.5)}
+    for margin, end in ends.items():
+        assert abs(end["radius"] / margin / ends[1.0]["radius"] - 1) < 0.15
+        assert abs(end["tightness"] - ends[1.0]["tightness"]) < 0.03
+    D = nb.distances["trained, 16-D"]
+    assert D[nb.similar].median() < 0.25
+    assert 0.9 < D[~nb.similar].median() < 1.3
+    assert above(nb.scores["raw pixels"], nb.scores["trained, 2-D"])
+    assert above(nb.scores["trained, 16-D"], nb.scores["raw pixels"])
+    healthy, collapsed = nb.rows.values()
+    assert collapsed["final loss"] < healthy["final loss"] / 100
+    assert collapsed["radius"] < 0.01
+    assert collapsed["5-NN accuracy"].mean < 0.3
+    assert nb.my_score.mean > 0.85
+
+
+def triplets(nb):
+    accuracy = {name: row["5-NN accuracy"] for name, row in nb.results.items()}
+    for name in ("all", "semihard", "N-pair"):
+        assert above(accuracy[name], accuracy["raw pixels"])
+        assert abs(accuracy[name].mean - accuracy["all"].mean) < 0.01
+        assert nb.histories[name]["triplets not yet easy"][1] < 0.3
+    assert nb.histories["hard"]["triplets not yet easy"][-1] == 1
+    assert not above(accuracy["hard"], accuracy["untrained"])
+    assert nb.results["hard"]["radius"] < 0.02
+    assert abs(nb.results["hard"]["final loss"] - nb.MARGIN) < 0.005
+    assert abs(nb.results["semihard"]["final loss"] - nb.MARGIN / 2) < 0.02
+    assert nb.radius > 10 * nb.results["hard"]["radius"]
+
+
+def supcon(nb):
+    pixels, own, labelled = (nb.scores[name] for name in ("raw pixels", "NT-Xent", "SupCon"))
+    assert above(pixels["all labels"], own["all labels"])
+    assert above(own["100 labels"], pixels["100 labels"])
+    assert above(labelled["all labels"], pixels["all labels"])
+    assert labelled["all labels"].mean - labelled["100 labels"].mean < 0.01
+    assert nb.by_push > 3 * nb.by_count
+    assert nb.floor < sum(nb.curve[-50:]) / 50 < nb.floor + 0.6 < nb.collapsed
+    cold, usual, hot = (nb.by_temperature.scenes[tau,].readout for tau in (0.02, 0.1, 1.0))
+    assert cold["uniformity"] > usual["uniformity"] > hot["uniformity"]
+    assert above(usual["5-NN accuracy"], cold["5-NN accuracy"])
+    assert cold["alignment"] < hot["alignment"]
+    assert above(usual["5-NN accuracy"], hot["5-NN accuracy"])
+    assert nb.my_score.mean > 0.97
+
+
+def two_stage(nb):
+    for d in nb.sets:
+        score = {name: row[d].mean for name, row in nb.scores.items() if name != "chance"}
+        assert score["raw pixels"] < score["softmax twice"] < score["cross-entropy"]
+        assert max(nb.tuning, key=lambda tau: nb.tuning[tau][d].mean) != "τ = 1.0"
+        for name in ("Hadsell", "SupCon"):
+            rivals = ("softmax twice", "cross-entropy", "cross-entropy with a temperature")
+            twice, plain, fair = (nb.leads[f"{name} over {rival}"][d] for rival in rivals)
+            assert twice.mean > twice.ci95
+            assert twice.mean > plain.mean > max(fair.mean, 0)
+            assert abs(fair.mean) < 0.005
+            assert nb.tightness[f"{name}, h"][d] < nb.tightness[f"{name}, z"][d]
+            assert nb.tightness[f"{name}, h"][d] < nb.tightness["cross-entropy, h"][d]
+    warm, cold = (nb.one_stage(nb.last, tau)[1]["h"][-1] for tau in (1.0, 0.0625))
+    assert evaluation.tightness(cold, nb.labels) < evaluation.tightness(warm, nb.labels)
+    assert nb.my_score.mean > 0.87
+
+    encoder, options = nb.begin(nb.last)  # the solution of Exercise 2
+    parts = nb.sets[nb.last]
+    headless = train_two_stage(encoder, parts["train"], head=nb.nn.Identity(), **options)
+    h = evaluation.embed(encoder, parts["shown"].images)
+    assert (
+        evaluation.tightness(h, parts["shown"].labels) > nb.tightness["SupCon, h"][nb.last] + 0.15
+    )
+    accuracy = evaluation.accuracy(headless.classifier, parts["test"])
+    assert abs(accuracy.mean - nb.scores["SupCon"][nb.last].mean) < 0.01
+
+
+def prototypes(nb):
+    for task in nb.tasks:
+        score = {name: row[task].mean for name, row in nb.scores.items() if name != "chance"}
+        assert max(score["raw pixels"], score["untrained"]) < 0.6
+        assert score["Euclidean"] > score["cosine"] + 0.1
+        assert score["cosine, τ = 0.05"] > score["Euclidean"] - 0.01
+    assert nb.histories["cosine"].loss[-1] > 2 * nb.histories["Euclidean"].loss[-1]
+    assert (
+        len({nb.regions_scene(5, "euclidean", tau).readout["accuracy"] for tau in (0.1, 10)}) == 1
+    )
+    assert nb.my_score.mean > 0.9
+
+
+def omniglot(nb):
+    ours = {task: score.mean for task, score in nb.scores["this run"].items()}
+    assert ours["5-way 1-shot"] > 0.95
+    gaps = {task: float(nb.published[task][:-1]) / 100 - ours[task] for task in ours}
+    assert min(gaps.values()) > 0
+    assert max(gaps, key=gaps.get) == "20-way 1-shot"
+    assert above(nb.rows["across alphabets"], nb.rows["within one alphabet, on average"])
+    base, halved, second = (
+        1 - nb.episode_scene(ways, shots, 1).readout["300 episodes"].mean
+        for ways, shots in [(20, 1), (10, 1), (20, 2)]
+    )
+    assert second <= halved < 0.75 * base
+    assert nb.my_score.mean > 0.85
+
+    # The sketchpad's redrawn strokes are close enough to Omniglot for the encoder to read them.
+    pad = nb.widgets.Sketchpad(nb.encoder)
+    shapes = {"N": [(0, 9), (0, 0), (7, 9), (7, 0)], "Z": [(0, 0), (8, 0), (0, 9), (8, 9)]}
+    shapes["triangle"] = [(0, 9), (4, 0), (8, 9), (0, 9)]
+    for name, line in shapes.items():
+        pad.teach(name, [line])
+    for name, line in shapes.items():
+        slanted = [(1.1 * x + 0.15 * y, y + 0.1 * x) for x, y in line]
+        assert next(iter(pad.classify([slanted]))) == name

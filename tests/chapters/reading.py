@@ -1,0 +1,36 @@
+"""Helpers that treat a chapter as a reader would."""
+
+import re
+from pathlib import Path
+
+import nbformat
+
+CHAPTERS = sorted((Path(__file__).parents[2] / "chapters").glob("*.ipynb"))
+
+
+def read(path):
+    return nbformat.read(path, as_version=4)
+
+
+def prose(notebook):
+    return "\n\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+
+
+def code(notebook):
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def solution(notebook):
+    """Return the exercise's name, and the code printed in its folded solution."""
+    (name,) = re.findall(r'exercises\.check\("(.+?)"', "".join(c.source for c in code(notebook)))
+    (source,) = re.findall(r"```python\n(def my_.*?)```", prose(notebook), flags=re.S)
+    return name, source
+
+
+def solved(path, afterwards):
+    """Return the chapter with its solution typed in, and one more cell at the end."""
+    notebook = read(path)
+    (blank,) = (cell for cell in code(notebook) if "exercise" in cell.metadata.get("tags", []))
+    blank.source = solution(notebook)[1]
+    notebook.cells.append(nbformat.v4.new_code_cell(afterwards))
+    return notebook

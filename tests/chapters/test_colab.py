@@ -1,0 +1,64 @@
+"""A stand-in for Colab: its package versions, an empty folder, an install from a git address."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from tests.chapters.reading import CHAPTERS, code, read, solved
+from tools import execute, publishing
+
+HERE = Path(__file__).parent
+pytestmark = pytest.mark.colab
+
+
+def uv(*arguments):
+    command = [sys.executable, "-m", "uv", "--no-config", *map(str, arguments)]
+    return subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout
+
+
+@pytest.fixture(scope="module")
+def colab(tmp_path_factory):
+    home = tmp_path_factory.mktemp("colab")
+    uv("venv", "--no-python-downloads", "--python", _python(), home / "env")
+    python = home / "env" / "bin" / "python"
+    uv("pip", "install", "--quiet", "--python", python, "-r", HERE / "colab.txt")
+    kernel = home / "kernels" / "colab"
+    kernel.mkdir(parents=True)
+    argv = [str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    (kernel / "kernel.json").write_text(json.dumps({"argv": argv, "display_name": "Colab"}))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JUPYTER_PATH", str(home))
+        patch.setenv("PIP_CONSTRAINT", os.devnull)  # Colab's pip is under no constraints
+        yield python
+    shutil.rmtree(home)
+
+
+def _python():
+    found = json.loads(uv("python", "list", "--only-installed", "--output-format", "json", "3.13"))
+    return found[0]["path"] if found else sys.executable
+
+
+@pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
+def test_a_chapter_installs_what_it_needs_and_runs(colab, path, root, tmp_path):
+    uv("pip", "uninstall", "--quiet", "--python", colab, "near-and-far")
+    before = set(uv("pip", "freeze", "--python", colab).splitlines())
+
+    copy = tmp_path / path.name
+    fire = f"import runpy; runpy.run_path({str(HERE / 'in_kernel.py')!r})['fire_every_callback']()"
+    nbformat.write(solved(path, fire), copy)
+    publishing.stamp(copy, root.as_uri())
+    notebook = read(copy)
+    notebook.metadata.kernelspec.name = "colab"
+    execute.run(notebook, tmp_path)
+
+    (change,) = before ^ set(uv("pip", "freeze", "--python", colab).splitlines())
+    assert change.startswith("near-and-far @ git+file://")
+    assert "with your loss" in str(code(notebook)[-2].outputs)
+    shown = [output.get("data", {}) for cell in code(notebook) for output in cell.outputs]
+    assert any("data-explorer" in x.get("text/html", "") and "image/png" in x for x in shown)

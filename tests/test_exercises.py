@@ -1,0 +1,138 @@
+"""Each printed solution passes, and each slip, made in that solution, is called by its name."""
+
+import pytest
+import torch
+
+from mllib import exercises, losses
+from mllib.exercises.checker import BLANK, CORRECT
+from tests.chapters.reading import CHAPTERS, read, solution
+
+SOLUTIONS = dict(solution(read(path)) for path in CHAPTERS)
+UNUSED, TIMES = (
+    ("is not used", " / temperature", ""),
+    ("multiplies", "/ temperature", "* temperature"),
+)
+TWICE = (
+    "twice",
+    "F.cross_entropy(cosines / temperature",
+    "F.cross_entropy((cosines / temperature).softmax(1)",
+)
+OWN_TERM = "logits.masked_fill(itself, -torch.inf)"
+
+# Each row: a phrase of the verdict, then pairs of (text in the solution, what replaces it).
+SLIPS = {
+    "cross-entropy": [
+        UNUSED,
+        TIMES,
+        ("twice", "logits / temperature", "(logits / temperature).softmax(1)"),
+        ("down the batch", "s.logsumexp(dim=1)", "s.logsumexp(dim=0)[labels]"),
+        ("logarithm is missing", "(s.logsumexp(dim=1) - right)", "-(right.exp() / s.exp().sum(1))"),
+        ("base 2", "(s.logsumexp(dim=1) - right)", "-(right.exp() / s.exp().sum(1)).log2()"),
+        ("overflows", "s.logsumexp(dim=1)", "s.exp().sum(1).log()"),
+        ("sum in place of a mean", ".mean()", ".sum()"),
+        ("sign is flipped", "return (", "return -("),
+        ("return one number", ".mean()", ""),
+        ("return a tensor", ".mean()", ".mean().item()"),
+        ("the gradient is not", "- right)", "- right.detach())"),
+        ("it should be", ".mean()", ".mean() + 0.1"),
+    ],
+    "pair": [
+        ("swapped", "==", "!="),
+        ("max(0, ·) is missing", ".clamp(min=0)", ""),
+        ("hinge is not squared", ".clamp(min=0) ** 2", ".clamp(min=0)"),
+        ("compared with D²", "margin - D", "margin - D**2"),
+        (
+            "paired with itself",
+            "torch.triu_indices(len(z), len(z), offset=1)",
+            "torch.ones(len(z), len(z)).nonzero().T",
+        ),
+        ("½ is missing", "0.5 * ", ""),
+        ("identical points", ".norm(dim=1)", ".square().sum(1).sqrt()"),
+        (
+            "gradient is NaN",
+            "(z[i] - z[j]).norm(dim=1)",
+            "(z[:, None] - z).square().sum(2).sqrt()[i, j]",
+        ),
+    ],
+    "triplet": [
+        ("not squared", ".square().sum(dim=2)", ".norm(dim=2)"),
+        ("nearest positive", "(~same, 0).amax", "(~same | (D2 == 0), 1e9).amin"),
+        ("farthest negative", "torch.inf).amin", "0).amax"),
+        ("classmates count as negatives", "torch.inf", "0"),
+        ("max(0, ·) is missing", ".clamp(min=0)", ""),
+        ("margin is missing", " + margin", ""),
+    ],
+    "supcon": [
+        UNUSED,
+        TIMES,
+        ("the anchor is in its own denominator", OWN_TERM, "logits"),
+        ("counts as its own positive", " & ~itself", ""),
+        ("own positive, and in its own", OWN_TERM, "logits", " & ~itself", ""),
+        ("not normalised", "F.normalize(z, dim=1)", "z"),
+        ("summed, not averaged", " / count[count > 0]", ""),
+        ("leaves out the positives", "masked_fill(itself", "masked_fill(labels[:, None] == labels"),
+        ("L_in", "(log_q * positive)", "(log_q.exp() * positive)", "]).mean()", "]).log().mean()"),
+        ("no positive must be left out", "[count > 0]", ""),
+        ("overflows", ".logsumexp(dim=1, keepdim=True)", ".exp().sum(1, keepdim=True).log()"),
+        ("NaN or infinite", "log_q = logits -", f"log_q = {OWN_TERM} -"),
+    ],
+    "cosine-softmax": [
+        UNUSED,
+        TIMES,
+        TWICE,
+        ("directions are not normalised", "F.normalize(directions, dim=1)", "directions"),
+        ("embeddings are not normalised", "F.normalize(h, dim=1)", "h"),
+    ],
+    "prototypical": [
+        ("not squared", ".square().sum(dim=2)", ".norm(dim=2)"),
+        ("not their negatives", "-D2", "D2"),
+        ("sums, not means", " / member.sum(dim=1, keepdim=True)", ""),
+        ("twice", "-D2", "(-D2).softmax(1)"),
+    ],
+    "cosine-prototypes": [
+        UNUSED,
+        TIMES,
+        ("prototypes are not normalised", "F.normalize(mu, dim=1)", "mu"),
+        (
+            "before averaging",
+            ".prototypes(support",
+            ".prototypes(F.normalize(support)",
+            "F.normalize(mu, dim=1)",
+            "mu",
+        ),
+        ("queries are not normalised", "F.normalize(query, dim=1)", "query"),
+    ],
+}
+
+
+def verdict(name, *edits):
+    source = SOLUTIONS[name]
+    for old, new in zip(edits[::2], edits[1::2], strict=True):
+        assert old in source
+        source = source.replace(old, new)
+    defined = {}
+    exec(source, {"torch": torch, "F": torch.nn.functional, "losses": losses}, defined)
+    return exercises.diagnose(name, *defined.values())
+
+
+@pytest.mark.parametrize("name", exercises.EXERCISES)
+def test_the_printed_solution_passes(name):
+    assert verdict(name) == CORRECT
+
+
+@pytest.mark.parametrize("name", exercises.EXERCISES)
+def test_every_slip_is_recognised(name):
+    heard = set()
+    for phrase, *edits in SLIPS[name]:
+        said = verdict(name, *edits)
+        assert phrase in said
+        heard.add(said)
+    exercise = exercises.EXERCISES[name]
+    for slip in [*exercise.slips, *exercise.edges]:
+        assert any(slip in said for said in heard), f"no test makes the slip: {slip}"
+
+
+def test_check_prints_the_verdict_and_a_blank_is_no_error(capsys):
+    assert exercises.check("pair", losses.contrastive_loss)
+    assert not exercises.check("pair", lambda *_: None)
+    assert capsys.readouterr().out.splitlines() == [CORRECT, BLANK]
