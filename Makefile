@@ -31,7 +31,7 @@ lab: $(READY)
 	$(BIN)/jupyter lab chapters
 
 bench: $(READY)
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.table
 
 $(READY): pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv

@@ -39,28 +39,30 @@ def _timed(work: Work) -> float:
     return time.perf_counter() - began
 
 
-def _with_peak(work: Work) -> tuple[Any, int]:
-    """Run ``work``, and return its result and the most tensor memory that it held at once."""
+def _peak_bytes(work: Work) -> int:
+    """Run ``work``, and return the most tensor memory that it held at once."""
     if DEVICE.type == "cuda":
         torch.cuda.reset_peak_memory_stats()
         before = torch.cuda.memory_allocated()
-        return work(), torch.cuda.max_memory_allocated() - before
+        work()
+        return torch.cuda.max_memory_allocated() - before
     with torch.autograd.profiler.profile(profile_memory=True) as profile:
-        result = work()
+        work()
     assert profile.kineto_results is not None
     events: list[Any] = [e for e in profile.kineto_results.events() if e.name() == "[memory]"]
     changes = [event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())]
-    return result, max(itertools.accumulate(changes), default=0)
+    return max(itertools.accumulate(changes), default=0)
 
 
 def run(contest: Contest) -> dict[str, Result]:
-    """Warm up while checking agreement and memory, then take the median of interleaved rounds."""
+    """Warm up and check agreement, time the contestants in turns, and then measure memory."""
     works = {"mllib": contest.ours, **contest.peers}
-    first = {name: _with_peak(work) for name, work in works.items()}
-    for name in contest.peers:
-        contest.agree(first["mllib"][0], first[name][0])
+    ours = contest.ours()
+    for peer in contest.peers.values():
+        contest.agree(ours, peer())
     rounds = [[_timed(work) for work in works.values()] for _ in range(contest.rounds)]
+    # Memory comes last, since the profiler leaves the heap in a state that no user would have.
     return {
-        name: Result(statistics.median(times) / contest.units, first[name][1])
-        for name, times in zip(works, zip(*rounds, strict=True), strict=True)
+        name: Result(statistics.median(times) / contest.units, _peak_bytes(work))
+        for (name, work), times in zip(works.items(), zip(*rounds, strict=True), strict=True)
     }

@@ -1,5 +1,6 @@
 """Where a model runs and which random numbers it sees. Each change is undone afterwards."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -11,8 +12,8 @@ Device = str | torch.device | None
 
 
 def pick_device(device: Device = None) -> torch.device:
-    """Return ``device`` if one is given, else the first of CUDA, MPS and the CPU that exists."""
-    if device is not None:
+    """Return ``device``, or ``MLLIB_DEVICE``, or the first of CUDA, MPS and the CPU that exists."""
+    if device := device or os.environ.get("MLLIB_DEVICE"):
         return torch.device(device)
     if torch.cuda.is_available():
         return torch.device("cuda")

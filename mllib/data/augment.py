@@ -24,7 +24,7 @@ def random_affine(
     if images.ndim != 4:
         shape = list(images.shape)
         raise ValueError(f"images must be [batch, channels, height, width], but are {shape}")
-    u = 2 * torch.rand(6, len(images), device=images.device, dtype=images.dtype) - 1
+    u = 2 * torch.rand(6, len(images)) - 1  # drawn on the CPU, so that a seed works on any device
     cos, sin = (rotation * u[0]).cos(), (rotation * u[0]).sin()
     across, down, slant = 1 + scale * u[1], 1 + scale * u[2], shear * u[3]
     aspect = images.shape[2] / images.shape[3]  # the grid runs from −1 to 1 along both sides
@@ -33,5 +33,5 @@ def random_affine(
         [across * sin / aspect, down * (slant * sin + cos), 2 * shift * u[5]],
     ]
     matrices = torch.stack([torch.stack(row, dim=1) for row in rows], dim=1)  # [batch, 2, 3]
-    grid = F.affine_grid(matrices, list(images.shape), align_corners=False)
+    grid = F.affine_grid(matrices.to(images), list(images.shape), align_corners=False)
     return F.grid_sample(images, grid, align_corners=False)

@@ -4,6 +4,7 @@ Our networks are so small that the GPU spends most of a step waiting for Python 
 kernel. A graph records the launches of the forward and backward passes once, and replays them.
 """
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -50,35 +51,33 @@ def accelerated(model: nn.Module, device: torch.device) -> Iterator[Callable[[Te
         cudnn.deterministic, cudnn.benchmark = before
 
 
-class _Autocast(nn.Module):
-    def __init__(self, model: nn.Module, enabled: bool) -> None:
-        super().__init__()
-        self.model, self.enabled = model, enabled
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        if not self.enabled or inputs.dtype != torch.float32:
-            return self.model(inputs)
-        with torch.autocast(inputs.device.type, torch.bfloat16, cache_enabled=False):
-            return self.model(inputs).float()
-
-
 class _Replay:
     """Record one graph for each shape of batch. An epoch has at most two."""
 
     def __init__(self, model: nn.Module, bfloat16: bool) -> None:
         convolutional = any(isinstance(layer, nn.Conv2d) for layer in model.modules())
         self.model, self.half = model, bfloat16 and convolutional  # an MLP would gain nothing
+        self.weights = {name: p for name, p in model.named_parameters() if p.requires_grad}
         self.graphs: dict[torch.Size, Any] = {}
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        if inputs.shape in self.graphs:
-            return self.graphs[inputs.shape](inputs)
-        network = _Autocast(self.model, self.half)
-        if len(self.graphs) == 2:
-            return network(inputs)
+        if inputs.shape not in self.graphs and len(self.graphs) < 2:
+            self.graphs[inputs.shape] = self._record(inputs)
+        return self.graphs.get(inputs.shape, self._forward)(inputs, *self.weights.values())
+
+    def _forward(self, inputs: Tensor, *weights: Tensor) -> Tensor:
+        half = self.half and inputs.dtype == torch.float32
+        named = dict(zip(self.weights, weights, strict=True))
+        with torch.autocast(inputs.device.type, torch.bfloat16, half, cache_enabled=False):
+            outputs = torch.func.functional_call(self.model, named, (inputs,))
+        return outputs.float() if half else outputs
+
+    def _record(self, inputs: Tensor) -> Any:
+        # Aliases share the weights' memory, but keep the recording's stream out of their gradients.
+        aliases = [weight.detach().requires_grad_() for weight in self.weights.values()]
         buffers = [buffer.clone() for buffer in self.model.buffers()]
-        graph = torch.cuda.make_graphed_callables(network, (inputs.clone(),))
+        gc.collect()  # an earlier run's graph, if freed while we record, would spoil the recording
+        graph = torch.cuda.make_graphed_callables(self._forward, (inputs.clone(), *aliases))
         for buffer, before in zip(self.model.buffers(), buffers, strict=True):
-            buffer.copy_(before)  # recording runs a few passes, which BatchNorm must forget
-        self.graphs[inputs.shape] = graph
-        return self(inputs)
+            buffer.data.copy_(before)  # recording runs a few passes, which BatchNorm must forget
+        return graph

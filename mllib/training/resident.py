@@ -34,4 +34,9 @@ class Resident:
             sample = probe(2, *self.images.shape[1:]).abs().to(self.images)
             with seeded(0, self.device), torch.no_grad():
                 effect = (self.augment(sample) - sample).square().mean().item()
-        return {"data": digest(self.images, self.labels), "the augmentation's effect": effect}
+        # No digest of the images: a probe's are embeddings, whose last bits vary by machine.
+        rows = self.images.reshape(len(self.images), -1)
+        shadow = (rows @ probe(rows.shape[1]).to(rows)).cpu().double()
+        signature = (shadow.square() * (1 + probe(len(rows)))).mean().item()
+        described = {"the labels' digest": digest(self.labels), "the images' signature": signature}
+        return {**described, "the augmentation's effect": effect}

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -52,7 +53,8 @@ def test_a_resumed_run_equals_an_unbroken_one(digits, tmp_path, protocol):
         ({"seed": 1}, "seed was"),
         ({"loss": lambda z, y: losses.contrastive_loss(z, y, margin=0.5)}, "the loss"),
         ({"augment": data.random_affine}, "augmentation"),
-        ({"train": data.ImageSet(torch.rand(1348, 784), torch.arange(1348) % 10)}, "data was"),
+        ({"train": lambda s: replace(s, images=s.images.flip(3))}, "images' signature"),
+        ({"train": lambda s: replace(s, labels=s.labels.roll(1))}, "labels' digest"),
         ({"network": models.MLPEncoder(dim=16)}, "model was"),
     ],
 )
@@ -62,6 +64,8 @@ def test_another_runs_checkpoint_is_refused_and_kept(digits, tmp_path, change, m
     options |= {"epochs": 1, "checkpoint": path}
     training.train_embedding(**options)
     saved = path.read_bytes()
+    if "train" in change:
+        change = {"train": change["train"](digits[0])}
     with pytest.raises(ValueError, match=f"another run.*{message}"):
         training.train_embedding(**options | change)
     assert path.read_bytes() == saved
@@ -83,6 +87,13 @@ def test_other_files_are_never_overwritten(digits, tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         training.train_cross_entropy(encoder(), digits[0], checkpoint=path)
     assert path.read_bytes() == saved
+
+
+def test_rounding_in_the_inputs_does_not_orphan_a_checkpoint(digits, tmp_path):
+    options = {"epochs": 1, "checkpoint": tmp_path / "run.pt"}
+    first = training.train_cross_entropy(encoder(), digits[0], **options)
+    elsewhere = replace(digits[0], images=digits[0].images * (1 + 1e-6))
+    assert training.train_cross_entropy(encoder(1), elsewhere, **options) == first
 
 
 def test_a_stored_version_1_checkpoint_resumes(root, tmp_path):

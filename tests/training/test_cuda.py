@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from mllib import models, training
+from mllib import models, runtime, training
 from mllib.training import _cuda
 
 
@@ -42,8 +42,18 @@ def test_recording_leaves_no_trace_in_batchnorm(monkeypatch):
     plain, replay = copy.deepcopy(model), _cuda._Replay(model, bfloat16=False)
     for size in (4, 5, 4, 6):
         x = torch.rand(size, 1, 28, 28)
-        assert_close(replay(x), plain(x))
+        for forward in (replay, plain):
+            forward(x).square().sum().backward()
+        assert_close([p.grad for p in model.parameters()], [p.grad for p in plain.parameters()])
     assert_close(model.state_dict(), plain.state_dict())
+
+
+def test_the_device_is_the_one_asked_for_or_the_best(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.delenv("MLLIB_DEVICE", raising=False)
+    assert runtime.pick_device().type == "cuda"
+    monkeypatch.setenv("MLLIB_DEVICE", "cpu")
+    assert (runtime.pick_device().type, runtime.pick_device("mps").type) == ("cpu", "mps")
 
 
 @pytest.mark.cuda

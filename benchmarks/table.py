@@ -1,11 +1,13 @@
 """Run every contest, print the table, and write it into the book.
 
-``python -m benchmarks WORD`` runs only the rows whose names contain the word, and writes nothing.
+If you name some suites, only those run, and the book is left as it is.
 """
 
 import argparse
 import itertools
+import multiprocessing
 import platform
+from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from . import batch_losses, few_shot, two_stage
 from .measure import DEVICE, Result, run
 
 TABLE = Path(__file__).parent.parent / "book" / "_generated" / f"speed-{DEVICE.type}.md"
+SUITES = {"losses": batch_losses, "few-shot": few_shot, "two-stage": two_stage}
 HEADER = [
     "| Work | mllib | Fastest peer | Speed-up | Memory | Peer's memory |",
     "|---|--:|--:|--:|--:|--:|",
@@ -40,6 +43,12 @@ def _row(name: str, results: dict[str, Result]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def _measure(suite: str, index: int) -> str | None:
+    for contest in itertools.islice(SUITES[suite].contests(), index, None):
+        return _row(contest.name, run(contest))
+    return None
+
+
 def _hardware() -> str:
     chip = f"{cpuinfo.get_cpu_info()['brand_raw']}, {torch.get_num_threads()} threads"
     if DEVICE.type == "cuda":
@@ -53,19 +62,23 @@ def _hardware() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("word", nargs="?", default="")
-    word = parser.parse_args().word
+    parser.add_argument("suites", nargs="*", help=", ".join(SUITES))
+    chosen = parser.parse_args().suites
     lines = list(HEADER)
     print(*lines, sep="\n")
-    for contest in itertools.chain(
-        batch_losses.contests(), few_shot.contests(), two_stage.contests()
-    ):
-        if word in contest.name:
-            lines.append(_row(contest.name, run(contest)))
-            print(lines[-1], flush=True)
+    for suite in chosen or SUITES:
+        for index in itertools.count():
+            # A row that inherited the heap of the one before would get the wrong page faults.
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+                line = fresh.submit(_measure, suite, index).result()
+            if line is None:
+                break
+            lines.append(line)
+            print(line, flush=True)
     print(_hardware())
-    if not word:
+    if not chosen:
         TABLE.write_text("\n".join([*lines, "", _hardware(), ""]), "utf-8")
 
 
-main()
+if __name__ == "__main__":
+    main()
