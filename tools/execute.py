@@ -17,12 +17,13 @@ def run(notebook: Any, folder: Path) -> None:
     client = NotebookClient(
         notebook,
         timeout=None,
-        store_widget_state=False,
         record_timing=False,
         coalesce_streams=True,
         resources={"metadata": {"path": str(folder)}},
     )
     client.execute(env=os.environ | {"TQDM_DISABLE": "1"})  # silences the download's text bar
+    # Not store_widget_state=False: nbclient then fails on an Output widget.
+    notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if not _needs_kernel(output)]

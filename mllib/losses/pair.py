@@ -69,7 +69,7 @@ def contrastive_pair_loss(
         second: ``[pairs, dim]``.
         similar: ``[pairs]`` booleans. Numbers are refused: the paper's Y = 0 means similar, and
             much of the code in circulation means the opposite.
-        margin: m.
+        margin: The margin m.
         distance: ``"euclidean"`` or ``"cosine"``.
     """
     checks.matrix("first", first)

@@ -54,7 +54,7 @@ def triplet_loss(
     Args:
         embeddings: ``[batch, dim]``, taken as they are. The default margin suits unit vectors.
         labels: ``[batch]`` integers.
-        margin: m.
+        margin: The margin m.
         mining: ``"all"`` averages over every triplet, easy ones included. ``"semihard"`` averages
             over those with D²(a, p) < D²(a, n) < D²(a, p) + m. ``"hard"`` takes one triplet for
             each anchor, its farthest positive and its nearest negative (Hermans et al., 2017).

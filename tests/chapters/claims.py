@@ -31,8 +31,8 @@ def cross_entropy(nb):
     assert above(trained, untrained)
     assert abs(trained.mean - nb.own_score.mean) < 0.005
     assert nb.tightness["raw pixels"] < 0.5 < nb.tightness["trained encoder"]
-    assert nb.softmax_scene(0.1, "wrong").readout["loss"] > 6
-    assert nb.softmax_scene(0.1, "right").readout["loss"] < 1e-3
+    assert float(nb.softmax_scene(0.1, "wrong").readout["loss"]) > 6
+    assert float(nb.softmax_scene(0.1, "right").readout["loss"]) < 1e-3
     assert nb.my_score.mean > 0.95
 
 

@@ -31,6 +31,7 @@ def test_a_chapter_has_its_shape(path):
 
 @every_chapter
 def test_stored_outputs_are_whole_and_from_the_real_data(path):
+    assert "widgets" not in read(path).metadata
     cells = code(read(path))
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     for cell in cells:
