@@ -29,6 +29,12 @@ SLIPS = {
         ("logarithm is missing", "(s.logsumexp(dim=1) - right)", "-(right.exp() / s.exp().sum(1))"),
         ("base 2", "(s.logsumexp(dim=1) - right)", "-(right.exp() / s.exp().sum(1)).log2()"),
         ("overflows", "s.logsumexp(dim=1)", "s.exp().sum(1).log()"),
+        (
+            "rounds to 0",
+            "(s.logsumexp(dim=1) - right)",
+            "-s.softmax(1)[range(len(s)), labels].log()",
+        ),
+        ("every label", "s[torch.arange(len(s)), labels]", "s[:, labels]"),
         ("sum in place of a mean", ".mean()", ".sum()"),
         ("sign is flipped", "return (", "return -("),
         ("return one number", ".mean()", ""),
@@ -61,6 +67,7 @@ SLIPS = {
         ("classmates count as negatives", "torch.inf", "0"),
         ("max(0, ·) is missing", ".clamp(min=0)", ""),
         ("margin is missing", " + margin", ""),
+        ("as they come", "z[:, None] - z", "F.normalize(z)[:, None] - F.normalize(z)"),
         ("no positive must be left out", "[same.sum(dim=1) > 1]", ""),
     ],
     "supcon": [
@@ -71,6 +78,7 @@ SLIPS = {
         ("own positive, and in its own", OWN_TERM, "logits", " & ~itself", ""),
         ("not normalised", "F.normalize(z, dim=1)", "z"),
         ("summed, not averaged", " / count[count > 0]", ""),
+        ("within each anchor", "/ count[count > 0]).mean()", "/ count.sum()).sum()"),
         ("leaves out the positives", "masked_fill(itself", "masked_fill(labels[:, None] == labels"),
         ("L_in", "(log_q * positive)", "(log_q.exp() * positive)", "]).mean()", "]).log().mean()"),
         ("no positive must be left out", "[count > 0]", ""),
@@ -89,6 +97,7 @@ SLIPS = {
         ("not their negatives", "-D2", "D2"),
         ("sums, not means", " / member.sum(dim=1, keepdim=True)", ""),
         ("twice", "-D2", "(-D2).softmax(1)"),
+        ("averaged over the dimensions", ".sum(dim=2)", ".mean(dim=2)"),
     ],
     "cosine-prototypes": [
         UNUSED,
@@ -101,11 +110,18 @@ SLIPS = {
             "F.normalize(mu, dim=1)",
             "mu",
         ),
+        ("as well as after", ".prototypes(support", ".prototypes(F.normalize(support)"),
+        ("not similarities", "cosines / temperature", "(1 - cosines) / temperature"),
         ("queries are not normalised", "F.normalize(query, dim=1)", "query"),
     ],
     "gaussian": [
         ("log-determinant is missing", " - 0.5 * query.shape[1] * variance.log()", ""),
         ("lacks its factor d", " * query.shape[1]", ""),
+        (
+            "correction=0",
+            "losses.prototypes(squares, support_labels)",
+            "torch.stack([support[support_labels == c].var(0) for c in range(3)])",
+        ),
         ("not halved", "(2 * variance)", "variance"),
         ("summed over the dimensions", ".mean(dim=1)", ".sum(dim=1)"),
     ],
@@ -115,6 +131,8 @@ SLIPS = {
         ("closer targets", ">=", "<="),
         ("in its own crowd", " & other[:, None, :]", ""),
         ("are squared", ".norm(dim=2)", ".square().sum(dim=2)"),
+        ("crowd is empty", ">=", ">"),
+        ("i = j", "[other].mean()", ".mean()"),
     ],
 }
 

@@ -74,8 +74,17 @@ _CROSS_ENTROPY = Exercise(
         "the logarithm is base 2, not natural": lambda s, y, t: (
             F.cross_entropy(s / t, y) / math.log(2)
         ),
+        "[:, labels] takes every label from every row. Index the rows with arange": (
+            lambda s, y, t: -(s / t).log_softmax(dim=1)[:, y].mean()
+        ),
     },
-    {"exp overflows on large logits. Use logsumexp": (300 * _points(8), _LABELS[0], 0.5)},
+    {
+        "on large logits exp overflows, or a probability rounds to 0. Use logsumexp": (
+            300 * _points(8),
+            _LABELS[0],
+            0.5,
+        )
+    },
 )
 
 _PAIR = Exercise(
@@ -119,6 +128,9 @@ _TRIPLET = Exercise(
         ),
         "easy triplets earn a reward: max(0, ·) is missing": partial(slips.triplet, hinged=False),
         "the margin is missing": lambda z, y, _: slips.triplet(z, y, 0),
+        "the embeddings are normalised. Use them as they come": lambda z, y, m: slips.triplet(
+            F.normalize(z), y, m
+        ),
     },
     {
         "an anchor with no positive must be left out of the mean": (
@@ -141,6 +153,9 @@ _SUPCON = Exercise(
         ),
         "the embeddings are not normalised": partial(slips.supcon, normalised=False),
         "the positives are summed, not averaged": partial(slips.supcon, averaged=False),
+        "all positive pairs are averaged at once. Average within each anchor first": partial(
+            slips.supcon, pooled=True
+        ),
         "the denominator leaves out the positives": partial(slips.supcon, negatives_only=True),
         "the mean is inside the logarithm, which is L_in": partial(
             losses.supcon_loss, variant="in"
@@ -181,6 +196,9 @@ _PROTOTYPICAL = Exercise(
         "the logits are the distances, not their negatives": partial(slips.prototypical, sign=1),
         "the prototypes are sums, not means": partial(slips.prototypical, summed=True),
         _TWICE: partial(slips.prototypical, twice=True),
+        "the squares are averaged over the dimensions, not summed": lambda s, y, q, a: (
+            losses.prototypical_loss(s, y, q, a, temperature=s.shape[1])
+        ),
     },
 )
 
@@ -194,6 +212,12 @@ _COSINE_PROTOTYPES = Exercise(
         ),
         "the support is normalised before averaging, not after": lambda s, y, q, a, t: (
             F.cross_entropy(F.normalize(q) @ losses.prototypes(F.normalize(s), y).T / t, a)
+        ),
+        "the support is normalised before averaging, as well as after": lambda s, *rest: (
+            _cosine_prototypes(F.normalize(s), *rest)
+        ),
+        "the logits are distances, not similarities": lambda s, y, q, a, t: _cosine_prototypes(
+            s, y, -q, a, t
         ),
         "the queries are not normalised": lambda s, y, q, a, t: F.cross_entropy(
             q @ F.normalize(losses.prototypes(s, y)).T / t, a
@@ -211,6 +235,9 @@ _GAUSSIAN = Exercise(
         "the variance is summed over the dimensions, not averaged": partial(
             slips.gaussian, summed=True
         ),
+        "the variance divides by K − 1, not K. Pass correction=0": partial(
+            slips.gaussian, correction=1
+        ),
     },
 )
 
@@ -224,6 +251,10 @@ _RANK = Exercise(
         ),
         "the anchor is in its own crowd": partial(slips.rank, self_below=True),
         "the distances are squared": partial(slips.rank, power=2),
+        "a crowd is empty. Each j belongs to its own crowd, so compare with ≥": partial(
+            slips.rank, compare=torch.gt
+        ),
+        "the pairs i = j are in the mean": partial(slips.rank, diagonal=True),
     },
 )
 

@@ -89,11 +89,11 @@ def _ordinary_fault(exercise: Exercise, function: Callable[..., Tensor]) -> str 
 
 
 def _name_the_slip(exercise: Exercise, mine: Tensor, right: Tensor) -> str:
-    if not mine.isfinite().all():
-        return "the value is NaN or infinite. Look for log 0, 0 / 0, or 0 times an infinite mask"
     for slip, variant in exercise.slips.items():
         if _close(mine, _values(variant, exercise.cases)):
             return slip
+    if not mine.isfinite().all():
+        return "the value is NaN or infinite. Look for log 0, 0 / 0, or 0 times an infinite mask"
     if _close(-mine, right):
         return "the sign is flipped"
     ratio = mine / right

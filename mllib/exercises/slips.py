@@ -55,6 +55,7 @@ def supcon(
     normalised: bool = True,
     averaged: bool = True,
     negatives_only: bool = False,
+    pooled: bool = False,
 ) -> Tensor:
     z = F.normalize(z, dim=1) if normalised else z
     logits, same = z @ z.T / temperature, labels[:, None] == labels
@@ -62,6 +63,8 @@ def supcon(
     left_out = same if negatives_only else itself & (not self_below)
     log_q = logits - logits.masked_fill(left_out, -torch.inf).logsumexp(dim=1, keepdim=True)
     positive = same if self_above else same & ~itself
+    if pooled:
+        return -log_q[positive].mean()
     return -((log_q * positive).sum(dim=1) / (positive.sum(dim=1) if averaged else 1)).mean()
 
 
@@ -90,10 +93,12 @@ def gaussian(
     charge: int | None = None,
     half: float = 0.5,
     summed: bool = False,
+    correction: int = 0,
 ) -> Tensor:
     dim, centres = support.shape[1], losses.prototypes(support, support_labels)
     squares = losses.prototypes((support - centres[support_labels]).square(), support_labels)
-    variance = squares.sum(dim=1) / (1 if summed else dim)
+    shots = support_labels.bincount()
+    variance = squares.sum(dim=1) / (1 if summed else dim) * shots / (shots - correction)
     log_det = (dim if charge is None else charge) * variance.log()
     logits = -half * losses.squared_euclidean(query, centres) / variance - 0.5 * log_det
     return F.cross_entropy(logits, query_labels)
@@ -106,8 +111,10 @@ def rank(
     compare: Callable[[Tensor, Tensor], Tensor] = torch.ge,
     self_below: bool = False,
     power: int = 1,
+    diagonal: bool = False,
 ) -> Tensor:
     logits = -(losses.euclidean(z, z) ** power) / temperature
     gap, other = (y[:, None] - y).abs(), ~torch.eye(len(y), dtype=torch.bool)
     crowd = compare(gap[:, None], gap[..., None]) & (other[:, None] | self_below)
-    return (logits[:, None].masked_fill(~crowd, -torch.inf).logsumexp(dim=2) - logits)[other].mean()
+    terms = logits[:, None].masked_fill(~crowd, -torch.inf).logsumexp(dim=2) - logits
+    return terms[other | diagonal].mean()
