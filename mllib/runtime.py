@@ -1,19 +1,25 @@
 """Where a model runs and which random numbers it sees. Each change is undone afterwards."""
 
+import operator
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 
 import torch
 from torch import nn
 
 Device = str | torch.device | None
+_borrower: ContextVar[Device] = ContextVar("borrower", default=None)
 
 
 def pick_device(device: Device = None) -> torch.device:
-    """Return ``device``, or ``MLLIB_DEVICE``, or the first of CUDA, MPS and the CPU that exists."""
-    if device := device or os.environ.get("MLLIB_DEVICE"):
+    """Return ``device``, or ``MLLIB_DEVICE``, or the first of CUDA, MPS and the CPU that exists.
+
+    Inside ``placed`` the default is its device, so a monitor never moves a model in training.
+    """
+    if device := device or _borrower.get() or os.environ.get("MLLIB_DEVICE"):
         return torch.device(device)
     if torch.cuda.is_available():
         return torch.device("cuda")
@@ -25,9 +31,11 @@ def placed(model: nn.Module, device: torch.device) -> Iterator[None]:
     """Lend ``model`` to ``device``, then put it back where it was."""
     home = next((t.device for t in chain(model.parameters(), model.buffers())), device)
     model.to(device)
+    token = _borrower.set(device)
     try:
         yield
     finally:
+        _borrower.reset(token)
         model.to(home)
 
 
@@ -47,7 +55,7 @@ def evaluating(model: nn.Module) -> Iterator[None]:
 @contextmanager
 def seeded(seed: int, device: Device = "cpu") -> Iterator[None]:
     """Make the random numbers of the CPU and ``device`` repeat, and spare the caller's."""
-    device = pick_device(device)
+    seed, device = operator.index(seed), pick_device(device)
     others = [] if device.type == "cpu" else [device]
     with torch.random.fork_rng(others, device_type=device.type):
         torch.default_generator.manual_seed(seed)

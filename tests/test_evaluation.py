@@ -123,3 +123,8 @@ def test_mislabelled_shots_come_from_other_classes(mislabelled, by_mean):
         evaluation.few_shot_accuracy(nn.Identity(), corners, rule=rule, **options).mean == by_mean
     )
     assert seen == [pytest.approx(mislabelled / 5)]
+
+
+def test_nan_has_no_tightness():
+    with pytest.raises(ValueError, match="NaN"):
+        evaluation.tightness(torch.tensor([[0.0], [math.nan]]), torch.arange(2))

@@ -34,7 +34,7 @@ SLIPS = {
             "(s.logsumexp(dim=1) - right)",
             "-s.softmax(1)[range(len(s)), labels].log()",
         ),
-        ("every label", "s[torch.arange(len(s)), labels]", "s[:, labels]"),
+        ("every label", "s[torch.arange(len(s), device=s.device), labels]", "s[:, labels]"),
         ("sum in place of a mean", ".mean()", ".sum()"),
         ("sign is flipped", "return (", "return -("),
         ("return one number", ".mean()", ""),
@@ -49,7 +49,7 @@ SLIPS = {
         ("compared with D²", "margin - D", "margin - D**2"),
         (
             "paired with itself",
-            "torch.triu_indices(len(z), len(z), offset=1)",
+            "torch.triu_indices(len(z), len(z), offset=1, device=z.device)",
             "torch.ones(len(z), len(z)).nonzero().T",
         ),
         ("½ is missing", "0.5 * ", ""),
@@ -137,14 +137,19 @@ SLIPS = {
 }
 
 
-def verdict(name, *edits):
+def answer(name, *edits):
     source = SOLUTIONS[name]
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         assert old in source
         source = source.replace(old, new)
     defined = {}
     exec(source, {"torch": torch, "F": torch.nn.functional, "losses": losses}, defined)
-    return exercises.diagnose(name, *defined.values())
+    (function,) = defined.values()
+    return function
+
+
+def verdict(name, *edits):
+    return exercises.diagnose(name, answer(name, *edits))
 
 
 @pytest.mark.parametrize("name", exercises.EXERCISES)
@@ -168,3 +173,17 @@ def test_check_prints_the_verdict_and_a_blank_is_no_error(capsys):
     assert exercises.check("pair", losses.contrastive_loss)
     assert not exercises.check("pair", lambda *_: None)
     assert capsys.readouterr().out.splitlines() == [CORRECT, BLANK]
+
+
+def test_an_answer_may_work_in_place():
+    assert verdict("cross-entropy", "logits / temperature", "logits.div_(temperature)") == CORRECT
+
+
+@pytest.mark.parametrize("name", exercises.EXERCISES)
+def test_the_printed_solution_makes_its_tensors_on_the_inputs_device(name):
+    """A tensor made without ``device=`` lands on the wrong device here, as it would on a GPU."""
+    case = exercises.EXERCISES[name].cases[0]
+    with torch.device("meta"):
+        value = answer(name)(*case)
+    assert value.is_cpu
+    torch.testing.assert_close(value, answer(name)(*case))

@@ -20,6 +20,8 @@ def test_each_module_imports_only_from_lower_layers(root):
     for path in (root / "mllib").rglob("*.py"):
         parts = path.relative_to(root / "mllib").with_suffix("").parts
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert "mllib" not in ast.unparse(node), f"{path} must use relative imports"
             if isinstance(node, ast.ImportFrom) and node.level == len(parts):
                 for name in [node.module] if node.module else [n.name for n in node.names]:
                     assert level[name.split(".")[0]] < level[parts[0]], f"{path} imports {name}"

@@ -143,3 +143,11 @@ def test_described_prototypes_rank_by_distance_and_only_among_the_allowed():
     assert_close(head(h).softmax(dim=1), q)
     assert_close(narrowed(h).softmax(dim=1)[:, allowed], q[:, allowed] / q[:, allowed].sum(1, True))
     assert narrowed.phi is head.phi
+
+
+def test_a_network_that_could_not_be_rebuilt_is_not_saved(tmp_path):
+    network = models.Conv4()
+    network.rest[0][3] = nn.Tanh()
+    with pytest.raises(ValueError, match="have been changed"):
+        models.save(network, tmp_path / "changed.safetensors")
+    assert not list(tmp_path.iterdir())

@@ -88,3 +88,8 @@ def test_the_sketchpad_learns_classifies_and_explains():
     pad.teach("down", down)
     pad.teach("down", [[(0, 0), (1, 9)]])
     assert list(pad.classify([[(5, 5), (5, 80)]])) == ["down", "across"]
+
+
+def test_a_slider_starts_at_the_float32_value_that_was_meant():
+    slider = widgets.Slider("t", torch.linspace(0.1, 1.5, 15), start=0.3)
+    assert slider.values.index(slider.start) == 2

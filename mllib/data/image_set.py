@@ -1,6 +1,7 @@
 """A labelled data set that lives in two tensors."""
 
 from dataclasses import dataclass, replace
+from numbers import Integral
 
 import torch
 from torch import Tensor
@@ -32,7 +33,7 @@ class ImageSet:
         return len(self.labels)
 
     def __getitem__(self, index: slice | Tensor | list[int]) -> "ImageSet":
-        if isinstance(index, int):
+        if isinstance(index, Integral):
             raise TypeError(f"for one example, use .images[{index}] and .labels[{index}]")
         return replace(self, images=self.images[index], labels=self.labels[index])
 
@@ -56,4 +57,4 @@ class ImageSet:
         return self[order[count:]], self[order[:count]]
 
     def _shuffled(self, seed: int) -> Tensor:
-        return torch.randperm(len(self), generator=torch.Generator().manual_seed(seed))
+        return torch.randperm(len(self), generator=torch.Generator().manual_seed(int(seed)))

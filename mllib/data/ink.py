@@ -94,9 +94,9 @@ def _cropped(ink: np.ndarray) -> np.ndarray:
     return (ink * kept)[box]
 
 
-def _on_page(ink: np.ndarray, finer: int = 3) -> np.ndarray:
+def _on_page(ink: np.ndarray) -> np.ndarray:
     """Centre the character on a page like Omniglot's, with strokes as thick as its pen's."""
-    pen = _pen(ink > 0.3)
+    pen, finer = _pen(ink > 0.3), 3  # a finer page lets the width change by part of a pixel
     span = max(ink.shape) - pen - 2  # between the middles of the outermost strokes
     zoom = finer * SPAN / max(span, 0.75 * max(ink.shape))
     width, height = (max(1, round(zoom * side)) for side in reversed(ink.shape))

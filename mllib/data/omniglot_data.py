@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .. import checks
 from ..files import atomically
-from .characters import Runs, as_classes, shrink
+from .characters import PAGE, Runs, as_classes, shrink
 from .files import Archive, cache_folder, checksum
 from .image_set import ImageSet
 from .omniglot_splits import SPLITS, role
@@ -85,8 +85,8 @@ def omniglot_runs(size: int = 28) -> Runs:
 
 def _check_size(size: int) -> None:
     checks.counts(size=size)
-    if size > 105:
-        raise ValueError(f"size must be at most the original 105 pixels, but is {size}")
+    if size > PAGE:
+        raise ValueError(f"size must be at most the original {PAGE} pixels, but is {size}")
 
 
 def _decode(pngs: Iterable[bytes], size: int, antialias: bool = True) -> Tensor:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .. import data, evaluation, models
+from .. import checks, data, evaluation, models
 from ..data.pictures import on_white
 from ..runtime import pick_device, placed
 
@@ -23,6 +23,7 @@ def find_encoder(encoder: str | nn.Module) -> nn.Module:
     if isinstance(encoder, nn.Module):
         return deepcopy(encoder).cpu().eval()
     if not (isinstance(encoder, str) and encoder.startswith("timm/")):
+        checks.choice("encoder", encoder, [*models.weights.PRETRAINED, "timm/<name>"])
         return models.pretrained(encoder)
     if data.offline():
         raise data.DataError(f"{encoder} is a download, which MLLIB_OFFLINE forbids")
@@ -75,8 +76,9 @@ def embed_images(encoder: nn.Module, images: Sequence, prepare: Prepare) -> Tens
 def embed_batch(encoder: nn.Module, batch: Tensor) -> Tensor:
     """Return float64 embeddings, and explain a batch that does not fit the encoder."""
     dtype = next(encoder.parameters(), batch).dtype
+    device = "cpu" if dtype == torch.float64 else None  # Apple's GPUs have no float64
     try:
-        return evaluation.embed(encoder, batch.to(dtype)).double()
+        return evaluation.embed(encoder, batch.to(dtype), device=device).double()
     except RuntimeError as error:
         error.add_note(f"The encoder got {list(batch.shape)}. For another shape, set preprocess.")
         raise

@@ -106,6 +106,16 @@ def _divide(wanted: Tensor, fraction: float) -> tuple[Tensor, Tensor]:
     return (order[~held], order[held]) if held.sum() >= 10 else (order, order[:0])
 
 
+def ridge(h: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Regress ``y`` on ``h``, with h's total variance as the penalty. Return weights and bias."""
+    h_mean, y_mean = h.mean(dim=0), y.mean(dim=0)
+    centred = h - h_mean
+    gram = centred.T @ centred
+    gram.diagonal().add_(gram.trace() / len(h) + 1e-12)
+    weights = torch.linalg.solve(gram, centred.T @ (y - y_mean))
+    return weights, y_mean - h_mean @ weights
+
+
 class _Best:
     """A monitor that remembers the encoder from which held-out targets were easiest to read."""
 
@@ -122,10 +132,8 @@ class _Best:
         """Fit a ridge regression to the known rows, and measure its error on the others."""
         n = self.known
         h = evaluation.embed(self.encoder, self.x, ROWS_AT_ONCE, self.device).double()
-        h, y = h - h[:n].mean(dim=0), self.y - self.y[:n].mean(dim=0)
-        gram = h[:n].T @ h[:n]
-        ridge = (gram.trace() / n + 1e-12) * torch.eye(len(gram))
-        error = F.mse_loss(h[n:] @ torch.linalg.solve(gram + ridge, h[:n].T @ y[:n]), y[n:]).item()
+        weights, bias = ridge(h[:n], self.y[:n])
+        error = F.mse_loss(h[n:] @ weights + bias, self.y[n:]).item()
         if error <= self.error:
             self.error, self.weights = error, deepcopy(self.encoder.state_dict())
         return {"validation error": error}

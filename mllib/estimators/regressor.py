@@ -6,14 +6,13 @@ from typing import Any, Self
 import numpy as np
 import torch
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 from torch import nn
 
 from .. import losses
 from . import _tables
-from ._stage_one import StageOne
+from ._stage_one import StageOne, ridge
 
 
 class ContrastiveRegressor(MultiOutputMixin, RegressorMixin, StageOne):
@@ -52,10 +51,8 @@ class ContrastiveRegressor(MultiOutputMixin, RegressorMixin, StageOne):
             scaler = StandardScaler().set_output(transform="default")
             wanted = torch.tensor(scaler.fit_transform(y.reshape(len(y), -1))).float()
             h = self._fit_encoder(rows, wanted, loss, self._options())
-            penalty = h.var(dim=0, correction=0).sum().item() + 1e-12  # as in stage 1's checks
-            probe = Ridge(penalty).fit(h.double().numpy(), y)
-            self.coef_ = probe.coef_.reshape(*y.shape[1:], -1)
-            self.intercept_ = probe.intercept_
+            weights, bias = ridge(h.double(), torch.tensor(y.copy()))
+            self.coef_, self.intercept_ = weights.numpy().T, bias.numpy()[()]
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Scores. Every network is run in eval mode, and is handed back as it was found."""
 
 from .classification import accuracy, knn_accuracy, knn_predict, predict, recall_at_k
-from .embedding import align, embed, principal_components
+from .embedding import align, embed, embedded, principal_components
 from .few_shot import few_shot_accuracy, runs_accuracy
 from .geometry import alignment, pair_distances, tightness, uniformity
 from .score import Score
@@ -12,6 +12,7 @@ __all__ = [
     "align",
     "alignment",
     "embed",
+    "embedded",
     "few_shot_accuracy",
     "knn_accuracy",
     "knn_predict",

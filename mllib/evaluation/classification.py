@@ -26,7 +26,7 @@ def knn_predict(gallery: Tensor, gallery_labels: Tensor, queries: Tensor, k: int
     Both sets are embeddings, ``[n, dim]``. A tied vote goes to the class with the nearest member.
     """
     checks.batch(gallery, gallery_labels)
-    votes = gallery_labels[nearest(gallery, queries, k)]  # [queries, k], nearest first
+    votes = gallery_labels.to(gallery.device)[nearest(gallery, queries, k)]  # nearest first
     ranked = votes.sort(dim=1).values
     support = torch.searchsorted(ranked, votes, right=True) - torch.searchsorted(ranked, votes)
     return votes.gather(1, support.argmax(dim=1, keepdim=True)).flatten()

@@ -1,9 +1,12 @@
 """Compute embeddings, and flatten them into the plane."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
 from .. import checks
+from ..data import ImageSet
 from ..runtime import Device, evaluating, pick_device, placed
 
 
@@ -22,6 +25,14 @@ def embed(
     embeddings = torch.cat(parts).cpu()
     checks.finite("the encoder's outputs", embeddings)
     return embeddings
+
+
+def embedded(encoder: nn.Module, dataset: ImageSet) -> ImageSet:
+    """Return the set with embeddings in place of its images, for several scores to share.
+
+    Score it with ``nn.Identity()`` as the encoder.
+    """
+    return replace(dataset, images=embed(encoder, dataset.images))
 
 
 def principal_components(embeddings: Tensor) -> Tensor:

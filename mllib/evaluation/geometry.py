@@ -25,6 +25,7 @@ def tightness(embeddings: Tensor, labels: Tensor) -> float:
     do after a collapse. Rescaling the embeddings does not change it.
     """
     checks.batch(embeddings, labels)
+    checks.finite("embeddings", embeddings)
     z = embeddings.detach().cpu().double()
     z = z - z.mean(dim=0)
     between, total = _class_means(z, labels.cpu())[0].square().sum(), z.square().sum()

@@ -213,8 +213,8 @@ _COSINE_PROTOTYPES = Exercise(
         "the support is normalised before averaging, not after": lambda s, y, q, a, t: (
             F.cross_entropy(F.normalize(q) @ losses.prototypes(F.normalize(s), y).T / t, a)
         ),
-        "the support is normalised before averaging, as well as after": lambda s, *rest: (
-            _cosine_prototypes(F.normalize(s), *rest)
+        "the support is normalised before averaging, as well as after": lambda s, y, q, a, t: (
+            _cosine_prototypes(F.normalize(s), y, q, a, t)
         ),
         "the logits are distances, not similarities": lambda s, y, q, a, t: _cosine_prototypes(
             s, y, -q, a, t

@@ -32,7 +32,7 @@ def diagnose(name: str, function: Callable[..., Any]) -> str:
     """
     checks.choice("name", name, EXERCISES)
     exercise = EXERCISES[name]
-    first = function(*_fresh(exercise.cases[0]))
+    first = _call(function, _fresh(exercise.cases[0]))
     if first is None or first is ...:
         return BLANK
     if not isinstance(first, Tensor):
@@ -52,11 +52,15 @@ def _fresh(arguments: Arguments) -> list[Any]:
     ]
 
 
+def _call(function: Callable[..., Any], given: list[Any]) -> Any:
+    """Pass copies, so that the function may work in place, as it could on a network's output."""
+    return function(*(x.clone() if isinstance(x, Tensor) else x for x in given))
+
+
 @torch.enable_grad()
 def _run(function: Callable[..., Tensor], arguments: Arguments) -> _Outcome:
     given = _fresh(arguments)
-    # Copies, so that the function may work in place, as it could on a network's output.
-    value = function(*(x.clone() if isinstance(x, Tensor) else x for x in given)).float().sum()
+    value = _call(function, given).float().sum()
     if not value.requires_grad:
         return _Outcome(value, None)
     inputs = [x for x in given if isinstance(x, Tensor) and x.requires_grad]

@@ -1,4 +1,4 @@
-"""Wrong losses, on purpose. Each keyword switches on one common mistake."""
+"""Losses that can go wrong on purpose. Each is right until a keyword switches on a mistake."""
 
 from collections.abc import Callable
 

@@ -39,7 +39,9 @@ def rank_n_contrast_loss(
     if targets.ndim not in (1, 2) or len(targets) != len(embeddings):
         wanted = f"[{len(embeddings)}] or [{len(embeddings)}, outputs]"
         raise ValueError(f"targets must have shape {wanted}, but has {list(targets.shape)}")
-    targets = targets.detach() if targets.is_floating_point() else targets.float()
+    targets = targets.detach() if targets.is_floating_point() else targets.long()
+    if embeddings.is_mps or not targets.is_floating_point():
+        targets = (targets - targets[:1]).float()  # float32 would blur the gaps of large targets
     checks.finite("targets", targets)
     columns = targets[:, None] if targets.ndim == 1 else targets
     return mean_over_anchors(rank_terms, embeddings, columns, temperature)

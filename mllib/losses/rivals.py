@@ -22,8 +22,8 @@ def gaussian_logits(
 ) -> Tensor:
     """Return each class's Gaussian log density, less a constant, as ``[..., queries, classes]``.
 
-    A class has the mean of its examples and the covariance Σ = (1 − λ)C + λσ²I, where C is their
-    own covariance and σ² is the variance that all classes and directions have on average.
+    A class has the mean of its examples and the covariance Σ = (1 − λ) measured + λσ²I, where
+    ``measured`` is their own covariance and σ² is the mean variance of all classes and directions.
     ``shrinkage`` is λ, in (0, 1]. At 1, the nearest prototype wins.
     """
     if not 0 < shrinkage <= 1:
@@ -31,11 +31,11 @@ def gaussian_logits(
     mu = prototypes(support, support_labels)  # [..., classes, dim]
     members = enumerate(membership(support, support_labels))
     offsets = [support[..., own, :] - mu[..., c, None, :] for c, own in members]
-    C = torch.stack([x.mT @ x / x.shape[-2] for x in offsets], dim=-3)  # [..., classes, dim, dim]
+    measured = torch.stack([x.mT @ x / x.shape[-2] for x in offsets], dim=-3)  # dim × dim each
     variance = torch.cat(offsets, dim=-2).square().mean(dim=(-2, -1))[..., None, None, None]
     variance = torch.where(variance > 0, variance, 1)  # one shot shows no spread
     identity = torch.eye(mu.shape[-1], dtype=mu.dtype, device=mu.device)
-    root = torch.linalg.cholesky((1 - shrinkage) * C + shrinkage * variance * identity)  # √Σ
+    root = torch.linalg.cholesky((1 - shrinkage) * measured + shrinkage * variance * identity)  # √Σ
 
     gaps = query[..., None, :, :] - mu[..., None, :]  # [..., classes, queries, dim]
     mahalanobis = torch.linalg.solve_triangular(root, gaps.mT, upper=False).square().sum(dim=-2)

@@ -35,6 +35,8 @@ def save(encoder: Conv4 | ResNet, path: str | Path) -> None:
         raise TypeError(f"encoder must be a Conv4 or a ResNet, but is a {type(encoder).__name__}")
     header = {"format": FORMAT, "version": str(VERSION), "architecture": type(encoder).__name__}
     header["arguments"] = json.dumps(encoder.arguments)
+    if repr(_built(header)) != repr(encoder):
+        raise ValueError("encoder's layers have been changed, so load could not rebuild it")
     state = {name: x.cpu().contiguous() for name, x in encoder.state_dict().items()}
     with atomically(Path(path).expanduser()) as draft:
         draft.write_bytes(safetensors.torch.save(state, header))
@@ -49,7 +51,11 @@ def load(path: str | Path) -> nn.Module:
     except SafetensorError as error:
         raise ValueError(f"{path} is damaged or does not hold weights: {error}") from None
     checks.header(path, header, FORMAT, VERSION)
-    with seeded(0):  # building a network draws random numbers, which are the caller's
-        encoder = _ARCHITECTURES[header["architecture"]](**json.loads(header["arguments"]))
+    encoder = _built(header)
     encoder.load_state_dict(state, assign=True)
     return encoder.eval()
+
+
+def _built(header: dict[str, str]) -> nn.Module:
+    with seeded(0):  # building a network draws random numbers, which are the caller's
+        return _ARCHITECTURES[header["architecture"]](**json.loads(header["arguments"]))

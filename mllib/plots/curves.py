@@ -31,11 +31,9 @@ def learning_curves(
 
 
 def _curve(history: History, metric: str) -> tuple[Sequence[float], Sequence[float]]:
-    if metric != "loss":
-        return history.steps, history[metric]
-    loss = np.array(history.loss)
-    stretches = np.array_split(np.arange(len(loss)), min(len(loss), MOST_POINTS_ON_A_CURVE))
-    return [steps.mean() + 1 for steps in stretches], [loss[steps].mean() for steps in stretches]
+    if metric == "loss":
+        return history.smoothed(MOST_POINTS_ON_A_CURVE)
+    return history.steps, history[metric]
 
 
 def confusion_matrix(
@@ -51,7 +49,7 @@ def confusion_matrix(
     axes = figure.add_subplot(title=literal(title), xlabel="predicted", ylabel="true")
     axes.imshow(mistakes, cmap="Oranges", vmin=0, vmax=1.6 * max(mistakes.max(), 1))
     if len(present) <= 20:  # beyond that, the text could not be read
-        names = [literal(classes[i] if classes else i) for i in present]
+        names = [literal(classes[i] if len(classes) else i) for i in present]
         axes.set_xticks(range(len(names)), names, rotation=90 if max(map(len, names)) > 3 else 0)
         axes.set_yticks(range(len(names)), names)
         for row, column in np.argwhere(counts):

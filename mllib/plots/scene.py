@@ -116,9 +116,11 @@ class Scene:
     readout: Mapping[str, object] = field(default_factory=dict)
 
     def plots(self) -> list[Panel]:
+        """Return the panels that have axes."""
         return [panel for panel in self.panels if isinstance(panel, Panel)]
 
     def galleries(self) -> list[Gallery]:
+        """Return the panels that show images."""
         return [panel for panel in self.panels if isinstance(panel, Gallery)]
 
     def figure(self, title: str = "") -> Figure:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, SupportsFloat
 
+import numpy as np
 import torch
 
 
@@ -28,6 +29,12 @@ class History:
             scalar = isinstance(value, SupportsFloat) and getattr(value, "ndim", 0) == 0
             kept = float(value) if scalar else torch.as_tensor(value).detach().cpu().clone()
             self.metrics.setdefault(name, []).append(kept)
+
+    def smoothed(self, points: int = 50) -> tuple[list[float], list[float]]:
+        """Return the middle step and the mean loss of up to ``points`` stretches of the run."""
+        loss = np.array(self.loss)
+        stretches = np.array_split(np.arange(len(loss)), min(len(loss), points))
+        return [s.mean().item() + 1 for s in stretches], [loss[s].mean().item() for s in stretches]
 
     def __getitem__(self, name: str) -> list[Any]:
         return self.metrics[name]

@@ -1,6 +1,7 @@
 """The training loop. Every protocol in the course is this loop with a different ``Task``."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -51,7 +52,7 @@ def fit(model: nn.Module, task: Task, settings: Settings) -> History:
         _monitor(model, task, settings, history)
         with _progress(task, settings, history) as bar:
             while (start := len(history.loss)) < task.steps:
-                model.train()
+                _training_mode(model)
                 with seeded(_epoch_seed(settings, start), device):
                     for inputs, targets in islice(task.batches(), task.steps - start):
                         loss = task.loss(forward(inputs), targets)
@@ -69,7 +70,19 @@ def fit(model: nn.Module, task: Task, settings: Settings) -> History:
                 checkpoint.save(history)
         optimiser.zero_grad()
     model.eval()
+    if not any(history.loss):
+        warnings.warn("the loss was 0 at every step: does any batch have a positive?", stacklevel=2)
     return history
+
+
+def _training_mode(model: nn.Module) -> None:
+    """A layer with frozen weights keeps its running averages too, as BatchNorm's would not."""
+    model.train()
+    for layer in model.modules():
+        weights = list(layer.parameters())
+        frozen = weights and not any(weight.requires_grad for weight in weights)
+        if frozen and getattr(layer, "track_running_stats", False):
+            layer.eval()
 
 
 def _adam(model: nn.Module, settings: Settings) -> torch.optim.Optimizer:

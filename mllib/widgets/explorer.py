@@ -47,8 +47,16 @@ class Slider:
             raise ValueError(f"the slider {self.label!r} has no values")
         self.start = self.values[0] if self.start is None else self.start
         if self.start not in self.values:
-            raise ValueError(f"start is {self.start!r}, which is not a value of {self.label!r}")
+            self.start = self._rounded_start()
         self.live &= all(isinstance(x, Real) and not isinstance(x, bool) for x in self.values)
+
+    def _rounded_start(self) -> float:
+        """Find the value that was meant: in float32, 0.3 is 0.30000001."""
+        for value in self.values:
+            numbers = isinstance(value, float) and isinstance(self.start, Real)
+            if numbers and math.isclose(value, self.start, rel_tol=1e-6, abs_tol=1e-9):
+                return value
+        raise ValueError(f"start is {self.start!r}, which is not a value of {self.label!r}")
 
 
 class _View(anywidget.AnyWidget):

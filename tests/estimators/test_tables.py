@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 import torch
 from sklearn import datasets
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import NearestCentroid
 from torch import nn
 
 from mllib import losses
 from mllib.estimators import ContrastiveClassifier, ContrastiveRegressor, PrototypeClassifier
+from mllib.estimators._stage_one import ridge
 
 WINE = datasets.load_wine(as_frame=True)
 X, y = WINE.data, pd.Series(WINE.target_names[WINE.target])
@@ -134,3 +135,11 @@ def test_mixed_labels_and_ragged_rows_are_refused():
         PrototypeClassifier().fit([[0], [1]], [1, "a"])
     with pytest.raises(ValueError, match=r"row 1 has shape \(2,\)"):
         PrototypeClassifier().fit([[0], [1, 2]], [0, 1])
+
+
+def test_the_regressors_probe_is_scikit_learns_ridge():
+    h, y = torch.randn(40, 5).double() + 3, torch.randn(40, 2).double() + 100
+    reference = Ridge(h.var(dim=0, correction=0).sum().item()).fit(h.numpy(), y.numpy())
+    weights, bias = ridge(h, y)
+    np.testing.assert_allclose(weights.T, reference.coef_)
+    np.testing.assert_allclose(bias, reference.intercept_)

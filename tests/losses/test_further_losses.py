@@ -75,3 +75,19 @@ def test_full_shrinkage_or_one_shot_is_the_nearest_prototype(labels, shrinkage):
     episode = torch.randn(9, 4), labels, torch.randn(50, 4)
     guesses = losses.gaussian_logits(*episode, shrinkage).argmax(dim=1)
     assert torch.equal(guesses, losses.prototype_logits(*episode).argmax(dim=1))
+
+
+def test_rank_n_contrast_tells_large_integer_targets_apart():
+    z, seconds = torch.randn(12, 3), torch.randperm(12)
+    loss = losses.rank_n_contrast_loss
+    assert loss(z, seconds + 1_700_000_000) == loss(z, seconds.float())
+
+
+@pytest.mark.parametrize("name", ["euclidean", "squared_euclidean", "cosine_distance"])
+def test_a_distance_refuses_integers_and_wrong_shapes(name):
+    distance = getattr(losses, name)
+    with pytest.raises(TypeError, match="floating-point"):
+        distance(torch.tensor([[3, 4]]), torch.zeros(1, 2))
+    for a in (torch.ones(2), torch.ones(1, 3)):
+        with pytest.raises(ValueError, match="must be"):
+            distance(a, torch.zeros(1, 2))

@@ -1,13 +1,14 @@
 import copy
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
 from torch.testing import assert_close
 
-from mllib import data, evaluation, losses, models, training
+from mllib import data, evaluation, losses, models, runtime, training
 
 
 def classifier():
@@ -147,3 +148,46 @@ def test_episodes_teach_unseen_classes(glyphs):
     history = training.train_prototypical(encoder, glyphs[0], ways=10, queries=3, episodes=330)
     assert len(history.loss) == 330
     assert score(encoder).mean > max(before + 0.15, 0.8)
+
+
+def test_a_frozen_encoder_keeps_its_running_averages(digits):
+    frozen = models.Conv4(width=8).requires_grad_(False)
+    before = copy.deepcopy(frozen.state_dict())
+    model = nn.Sequential(frozen, nn.BatchNorm1d(8), nn.Linear(8, 10))
+    training.train_cross_entropy(model, digits[0][:64], epochs=2)
+    assert_close(frozen.state_dict(), before, rtol=0, atol=0)
+    assert model[1].num_batches_tracked == 2
+
+
+def test_a_monitor_scores_on_the_training_device(digits, monkeypatch):
+    monkeypatch.setenv("MLLIB_DEVICE", "meta")  # where nothing can be computed
+
+    def watch(model):
+        return {"accuracy": evaluation.accuracy(model, digits[1])}
+
+    model = nn.Sequential(nn.Flatten(), nn.Linear(784, 10))
+    history = training.train_cross_entropy(model, digits[0], device="cpu", monitor=watch)
+    assert history["accuracy"][-1] > 0.7
+    assert runtime.pick_device().type == "meta"
+
+
+def test_a_run_without_any_positive_says_so(digits):
+    strangers = data.ImageSet(digits[0].images[:20], torch.arange(20))
+    with pytest.warns(UserWarning, match="0 at every step"):
+        training.train_embedding(models.MLPEncoder(), strangers, losses.supcon_loss, epochs=1)
+
+
+def test_numpy_seeds_are_seeds(digits):
+    def trained(seed):
+        torch.manual_seed(0)
+        few = digits[0].sample(50, seed)
+        run = training.train_two_stage(models.MLPEncoder(), few, probe_epochs=1, seed=seed)
+        return run.stage2.loss
+
+    assert trained(np.int64(3)) == trained(3)
+
+
+def test_smoothing_averages_stretches_of_steps():
+    history = training.History([4, 2, 1, 3, 5, 5])
+    assert history.smoothed(3) == ([1.5, 3.5, 5.5], [3, 2, 5])
+    assert history.smoothed(100)[1] == history.loss
