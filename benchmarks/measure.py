@@ -1,6 +1,7 @@
 """Time contestants in turns, and find how much memory each needs."""
 
 import itertools
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import Any
 import torch
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+os.environ["MLLIB_DEVICE"] = DEVICE.type  # mllib runs where the peers do
 Work = Callable[[], Any]
 
 

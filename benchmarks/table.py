@@ -9,8 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
-import cpuinfo
-import torch
+from mllib.experiments.records import machine
 
 from . import batch_losses, estimators, few_shot, two_stage
 from .measure import DEVICE, Contest, Result, run
@@ -60,9 +59,7 @@ def _measure(suite: str, index: int) -> str | None:
 
 
 def _hardware() -> str:
-    chip = f"{cpuinfo.get_cpu_info()['brand_raw']}, {torch.get_num_threads()} threads"
-    if DEVICE.type == "cuda":
-        chip += f", with an {torch.cuda.get_device_name()}"
+    chip = machine()["hardware"]
     packages = ("torch", "torchvision", "pytorch-metric-learning", "easyfsl")
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
     return (
