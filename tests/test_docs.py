@@ -57,5 +57,6 @@ def test_every_public_name_is_documented_and_used(root):
         assert f"automodule:: mllib.{package}" in reference
         module = importlib.import_module(f"mllib.{package}")
         for name in module.__all__:
-            assert getattr(module, name).__doc__, name
+            value = getattr(module, name)
+            assert value.__doc__ if callable(value) else f"`{name}`" in reference, name
             assert len(re.findall(rf"\b{name}\b", text)) > 1, f"nothing uses {name}"
