@@ -18,6 +18,7 @@ sphinx:
   extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
   local_extensions:
     publishing: tools
+    signatures: tools
   recursive_update: true
   config:
     html_static_path: [book/_static]
@@ -25,6 +26,9 @@ sphinx:
     html_context: {default_mode: auto}
     html_theme_options:
       navbar_persistent: []  # the theme would show a second search bar, and break the phone menu
+    html_js_files: [enlarge.js]
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     myst_heading_anchors: 2
     autodoc_member_order: bysource
     autodoc_typehints: none

@@ -44,7 +44,7 @@ def supcon_loss(
         labels: ``[batch]`` integers. Without them each image is a class of its own, which is
             NT-Xent and needs at least two views.
         temperature: τ. There is no ``base_temperature`` factor.
-        variant: ``"out"`` for the paper's L_out, ``"in"`` for its L_in.
+        variant: ``"out"`` averages outside the logarithm, as the paper advises; ``"in"``, inside.
     """
     checks.floats("embeddings", embeddings)
     checks.positive(temperature=temperature)

@@ -10,10 +10,10 @@ from .. import checks
 
 
 class DescribedPrototypes(nn.Module):
-    """A classifier whose prototypes are μ_c = φ(v_c): ``[batch, dim]`` to ``[batch, classes]``.
+    """A classifier whose prototypes are μ = φ(v): ``[batch, dim]`` to ``[batch, classes]``.
 
     Args:
-        descriptions: ``[classes, attributes]``, one vector v_c for each class, seen or not.
+        descriptions: ``[classes, attributes]``, one vector v for each class, seen or not.
         dim: The size of the embeddings. φ is linear, and its output is scaled to length 1.
         temperature: τ, which divides the negative squared distances.
     """

@@ -10,6 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
 
 from .marks import Bars, Line, Mark, Points, Regions, Segments
 from .style import RED, WIDTH, colour, literal, new_figure
@@ -62,6 +63,9 @@ def _panel(axes: Axes, panel: "Panel") -> None:
     for depth, mark in enumerate(panel.marks):
         _mark(axes, mark, 1 + depth / len(panel.marks))
     xlim, ylim = panel.limits()
+    counted = all(isinstance(m, Line) and (m.xy[:, 0] % 1 == 0).all() for m in panel.marks)
+    if counted and xlim[1] - xlim[0] < 10:  # no ticks at half a step
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlim=xlim, ylim=ylim, aspect="equal" if panel.equal else "auto")
     axes.set(title=literal(panel.title), xlabel=literal(panel.xlabel), ylabel=literal(panel.ylabel))
 

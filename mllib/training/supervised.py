@@ -39,7 +39,7 @@ def train_embedding(
         train: The labelled images.
         loss: A function of ``(embeddings, labels)``. Set a margin with ``functools.partial``.
         epochs: Passes over ``train``.
-        batch_size: The most images in a batch. Batches are evened out, so none is tiny.
+        batch_size: The most images in a batch, 256 by default. Batches are evened out.
         augment: A function that distorts a batch, such as ``data.random_affine``.
         views: How many distorted copies of each image a batch holds. Each carries its label.
         **settings: The fields of ``Settings``.

@@ -55,8 +55,8 @@ def test_a_page_renders_its_maths_and_fits_a_phone(page, site, name):
     assert page.locator("mjx-merror").count() == 0
     assert "$" not in "".join(page.locator("article p").all_inner_texts())
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    for explorer in page.locator(".nf-explorer").all():
-        assert explorer.evaluate("e => e.scrollWidth <= e.clientWidth")
+    for part in page.locator(".nf-explorer, div.math, div.math > mjx-container").all():
+        assert part.evaluate("e => e.scrollWidth <= e.clientWidth"), part.inner_text()
     assert "colab.research" not in page.content()
     assert not page.faults
 
@@ -71,6 +71,10 @@ def test_touch_dark_mode_and_the_phone_menu(page, site):
     settled(page, page.locator(".nf-explorer"))
     ink = page.locator(".nf-panel text").first.evaluate("e => getComputedStyle(e).fill")
     assert ink == page.locator("article p").first.evaluate("e => getComputedStyle(e).color")
+    figure = page.locator(".cell_output > img").first
+    figure.tap()
+    assert figure.bounding_box()["width"] > 600
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
     page.evaluate("scrollTo(0, 0)")
     page.locator(".primary-toggle:visible").tap()
     expect(page.get_by_role("link", name="Notation and glossary")).to_be_visible()
