@@ -76,6 +76,23 @@ def test_a_file_in_the_way_is_left_as_it_is(toy, tmp_path, content, told):
     assert (tmp_path / "toy.json").read_text("utf-8") == content
 
 
+@pytest.mark.parametrize("seeds", [(0, 2), (0,), (2, 0, 1)])
+def test_trials_of_two_recipes_never_share_a_record(monkeypatch, tmp_path, seeds):
+    def reproduce(seeds):
+        def run(lab):
+            for seed in seeds:
+                lab.trial(lambda _: Outcome({"accuracy": 0.5}), seed=seed)
+
+        monkeypatch.setitem(catalogue.PROTOCOLS, "toy", catalogue.Protocol("", run))
+        experiments.reproduce("toy", tmp_path)
+
+    reproduce((0, 1))
+    before = (tmp_path / "toy.json").read_bytes()
+    with pytest.raises(ValueError, match="another recipe"):
+        reproduce(seeds)
+    assert (tmp_path / "toy.json").read_bytes() == before
+
+
 def test_a_run_cannot_write_into_the_package(toy, tmp_path):
     (tmp_path / "link").symlink_to(records.SHIPPED)
     for folder in (records.SHIPPED, tmp_path / "link", models.weights.SHIPPED):
@@ -109,6 +126,14 @@ def test_a_shipped_record_holds_just_what_its_protocol_asks_for(name):
 @pytest.mark.parametrize(
     ("function", "settings"),
     [
+        *(
+            (
+                contest.trial,
+                {**contest.RECIPE, **changes, "dataset": "digits", "scored_on": "validation"}
+                | {"method": "cross-entropy", "value": 0.25, "epochs": 8, "batch_size": 64},
+            )
+            for changes in contest.CONTEST.values()
+        ),
         (wang.trial, {**wang.RECIPE, "dataset": "digits", "method": "Hadsell", "epochs": 8}),
         (wang.trial, {**wang.RECIPE, "dataset": "digits", "method": "cross-entropy", "epochs": 8}),
         *(
@@ -171,6 +196,10 @@ def test_chapter_5s_reading_of_its_records():
         assert clearly_above(wang[3], wang[2])
         assert abs(wang[4].mean - wang[3].mean) < wang[4].ci95
         assert smooth[0].mean > 5 * max(smooth[1].mean, smooth[2].mean)
-        assert not any(clearly_above(score, fair[0]) for score in fair)
+        means = [score.mean for score in fair]
+        assert (max(means), min(means)) == (means[0], means[2])  # cross-entropy, triplet
+        assert means[0] - max(means[1:]) < 0.0025
+        assert min(means) > max(score.mean for score in wang)
+        assert min(means) >= {"MNIST": 0.985, "Fashion-MNIST": 0.9}[dataset]
         _, plain, h, z = (float(x[dataset][:5]) for x in experiments.table("tightness").values())
         assert h < plain < z

@@ -11,8 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .. import data, evaluation, losses, models, training
-from .lab import Lab, Outcome, thinned
-from .records import Trial
+from .lab import Lab, Outcome
 from .wang import DATASETS, SEEDS
 
 # Each method's loss, the setting that is tuned, and the three values that it may take.
@@ -23,12 +22,29 @@ METHODS: dict[str, tuple[Callable[..., Tensor], str, tuple[float, ...]]] = {
     "N-pair": (losses.npair_loss, "temperature", (0.05, 0.15, 0.45)),
     "SupCon": (losses.supcon_loss, "temperature", (0.05, 0.15, 0.45)),
 }
+
+
+def _nudged(images: Tensor) -> Tensor:
+    """Roll the whole batch by up to one pixel each way."""
+    return images.roll(torch.randint(-1, 2, (2,)).tolist(), dims=(2, 3))
+
+
+def _speckled(images: Tensor, p: float = 0.2) -> Tensor:
+    """``F.dropout(images, p)``, in under half the time on a CPU."""
+    return torch.rand_like(images).gt_(p).mul_(images).div_(1 - p)
+
+
 AUGMENTATIONS: dict[str, Any] = {
-    "none": None,
+    "one-pixel shifts": _nudged,
     "pixel dropout": partial(F.dropout, p=0.1),
+    "heavy pixel dropout": _speckled,
     "affine": partial(data.random_affine, rotation=0.12, scale=0.08, shear=0.08, shift=0.05),
 }
 RECIPE = {"network": "mlp", "augment": "pixel dropout", "lr": 3e-3, "batch_size": 256}
+CONTEST: dict[str, dict[str, Any]] = {
+    "fashion-mnist": {"epochs": 40, "augment": "heavy pixel dropout", "levelled": True},
+    "mnist": {"epochs": 15, "augment": "one-pixel shifts"},
+}
 CONDITIONS: dict[str, dict[str, Any]] = {
     "500 labels": {"images": 500, "epochs": 100},
     "10,000 labels, 40% random": {"images": 10_000, "noise": 0.4, "epochs": 20},
@@ -58,6 +74,12 @@ def _sets(dataset: str, scored_on: str, images: int, noise: float) -> tuple[data
     return replace(train, labels=labels), scored
 
 
+def _levelled(train: data.ImageSet, scored: data.ImageSet) -> tuple[data.ImageSet, ...]:
+    """Brighten dark pixels with a square root, and subtract the mean training image."""
+    mean = train.images.sqrt().mean(dim=0)
+    return tuple(replace(part, images=part.images.sqrt() - mean) for part in (train, scored))
+
+
 def _encoder(network: str) -> nn.Module:
     if network == "mlp":
         return models.MLPEncoder()
@@ -77,9 +99,12 @@ def trial(
     condition: str = "all labels",
     images: int = 60_000,
     noise: float = 0.0,
+    levelled: bool = False,
     **recipe: Any,
 ) -> Outcome:
     train, scored = _sets(dataset, scored_on, images, noise)
+    if levelled:
+        train, scored = _levelled(train, scored)
     encoder, options = _encoder(network), recipe | run | {"augment": AUGMENTATIONS[augment]}
     function, setting, _ = METHODS[method]
     loss = partial(function, **{setting: value})
@@ -91,12 +116,8 @@ def trial(
     tightness = evaluation.tightness(evaluation.embed(encoder, scored.images), scored.labels)
     accuracy = evaluation.accuracy(classifier, scored)
     return Outcome(
-        {"accuracy": accuracy, "tightness of h": tightness}, {"loss": thinned(history.loss, 20)}
+        {"accuracy": accuracy, "tightness of h": tightness}, {"loss": history.smoothed(20)[1]}
     )
-
-
-def _best(trials: Iterable[Trial], setting: str) -> Any:
-    return max(trials, key=lambda tried: tried.scores["accuracy"]).settings[setting]
 
 
 def _contest(lab: Lab, methods: Iterable[str], tuning_epochs: int, **recipe: Any) -> None:
@@ -107,20 +128,15 @@ def _contest(lab: Lab, methods: Iterable[str], tuning_epochs: int, **recipe: Any
             attempt(value=value, scored_on="validation", epochs=tuning_epochs, seed=0)
             for value in METHODS[method][2]
         ]
+        best = max(tuning, key=lambda tried: tried.scores["accuracy"])
         for seed in SEEDS:
-            attempt(value=_best(tuning, "value"), scored_on="test", seed=seed)
+            attempt(value=best.settings["value"], scored_on="test", seed=seed)
 
 
 def protocol(lab: Lab) -> None:
-    """Cross-entropy's validation accuracy decides whether everyone drops pixels."""
-    for dataset in DATASETS:
-        recipe: dict[str, Any] = RECIPE | {"dataset": dataset, "epochs": 12}
-        pilot = {"method": "cross-entropy", "value": 0.25, "scored_on": "validation", "seed": 0}
-        pilots = [
-            lab.trial(trial, **recipe | pilot | {"augment": augment})
-            for augment in ("none", "pixel dropout")
-        ]
-        _contest(lab, METHODS, tuning_epochs=4, **recipe | {"augment": _best(pilots, "augment")})
+    for dataset, changes in CONTEST.items():
+        recipe = RECIPE | {"dataset": dataset, "lr": 2e-3, "schedule": "warm-cosine"} | changes
+        _contest(lab, METHODS, changes["epochs"] // 5, **recipe)
 
 
 def conditions(lab: Lab) -> None:

@@ -34,6 +34,7 @@ class Lab:
         self.record = Record.read(self.path) if self.path.exists() else Record(protocol)
         if self.record.protocol != protocol:
             raise ValueError(f"{self.path} is a record of {self.record.protocol!r}; move it first")
+        self._unasked = list(self.record.trials)
 
     def trial(self, function: Callable[..., Outcome], **settings: Any) -> Trial:
         """Return the trial ``function(run, **settings)``, from the record if it is there.
@@ -43,11 +44,20 @@ class Lab:
         plain = json.loads(json.dumps(settings))
         trial = next((t for t in self.record.trials if t.settings == plain), None)
         if trial is None:
+            self._refuse_strays()
             self.record.trials.append(trial := Trial(plain))
+        self._unasked = [t for t in self._unasked if t is not trial]
         if not trial.scores:
             self.record.complete = False
             self._run(function, trial, settings)
         return trial
+
+    def _refuse_strays(self) -> None:
+        """A protocol asks for its old trials before any new one, unless its recipe has changed."""
+        if self._unasked:
+            raise ValueError(
+                f"{self.path} comes from another recipe, and was left as is; name another folder"
+            )
 
     def _run(self, function: Callable[..., Outcome], trial: Trial, given: dict[str, Any]) -> None:
         name = hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:12]
@@ -80,13 +90,7 @@ class Lab:
             tqdm.write(line)
 
     def finish(self) -> Record:
+        self._refuse_strays()
         self.record.complete = True
         self.record.write(self.path)
         return self.record
-
-
-def thinned(losses: Sequence[float], points: int = 50) -> list[float]:
-    """Shorten a curve to at most ``points`` means of equally long stretches."""
-    length = -(-len(losses) // points)
-    stretches = [losses[i : i + length] for i in range(0, len(losses), length)]
-    return [sum(stretch) / len(stretch) for stretch in stretches]

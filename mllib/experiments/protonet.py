@@ -1,7 +1,6 @@
 """Prototypical networks as Snell, Swersky and Zemel (2017) trained them, and what matters in it."""
 
 from copy import deepcopy
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,7 @@ import torch
 from torch import nn
 
 from .. import data, evaluation, losses, models, training
-from .lab import Lab, Outcome, thinned
+from .lab import Lab, Outcome
 
 CELLS = {f"{ways}-way {shots}-shot": (ways, shots) for ways in (5, 20) for shots in (1, 5)}
 TEST_EPISODES = 4000
@@ -24,11 +23,6 @@ CHANGES: dict[str, dict[str, Any]] = {
     "no rotated classes in training": {"rotations": False},
     "no antialiasing": {"antialias": False},
 }
-
-
-def embedded(encoder: nn.Module, dataset: data.ImageSet) -> data.ImageSet:
-    """Swap a set's images for their embeddings, so that several scores can share them."""
-    return replace(dataset, images=evaluation.embed(encoder, dataset.images))
 
 
 def four_cells(test: data.ImageSet, distance: str = "euclidean") -> dict[str, evaluation.Score]:
@@ -55,11 +49,11 @@ def conv4(
     encoder = models.Conv4()
     loss = partial(losses.prototypical_loss, distance=distance, temperature=temperature)
     history = training.train_prototypical(encoder, train, loss=loss, **recipe, **run)
-    scores = four_cells(embedded(encoder, test), distance)
+    scores = four_cells(evaluation.embedded(encoder, test), distance)
     if change == "none":
         scores |= _batch_norm_modes(encoder, test)
     weights = {} if change else {f"conv4-{split}-{recipe['shots']}-shot": encoder}
-    return Outcome(scores, {"loss": thinned(history.loss)}, weights)
+    return Outcome(scores, {"loss": history.smoothed()[1]}, weights)
 
 
 @torch.no_grad()

@@ -64,6 +64,7 @@ class Record:
         return f"Record({self.protocol!r}, {len(self.where())} trials, {state})"
 
     def write(self, path: Path) -> None:
+        """Store the record as JSON. An interruption leaves the earlier file whole."""
         header = {"format": FORMAT, "version": VERSION, "protocol": self.protocol}
         head = json.dumps({**header, "complete": self.complete}).removesuffix("}")
         trials = ",\n".join(json.dumps(asdict(trial)) for trial in self.trials)  # one to a line

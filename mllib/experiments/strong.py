@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from .. import data, evaluation, losses, models, training
 from ..models.centring import centred
-from .lab import Lab, Outcome, thinned
-from .protonet import embedded, four_cells
+from .lab import Lab, Outcome
+from .protonet import four_cells
 
 RECIPE = {"loss": "all pairs", "ways": 200, "queries": 1, "episodes": 11_000, "distortion": 0.75}
 RECIPE |= {"lr": 5e-3, "weight_decay": 0.02, "schedule": "warm-cosine"}
@@ -55,12 +55,12 @@ def _train(
     history = training.train_prototypical(
         encoder.trunk, train, loss=LOSSES[loss], augment=augment, **options
     )
-    return encoder.eval(), {"loss": thinned(history.loss)}
+    return encoder.eval(), {"loss": history.smoothed()[1]}
 
 
 def scores(encoder: nn.Module, split: str) -> dict[str, evaluation.Score]:
     """Return the paper's four cells and the harder tests within one alphabet."""
-    test = embedded(encoder, data.omniglot(split)[1])
+    test = evaluation.embedded(encoder, data.omniglot(split)[1])
     found = four_cells(test)
     found["within alphabets"] = evaluation.runs_accuracy(nn.Identity(), data.alphabet_runs(test))
     if split == "lake":  # the other splits train on some of the runs' alphabets
@@ -79,7 +79,8 @@ def candidate(run: dict[str, Any], change: str, **recipe: Any) -> Outcome:
     found: dict[str, evaluation.Score] = {}
     for views in (1, 2, 4, 8) if change == "none" else (1,):
         encoder.arguments["views"] = views
-        z = embedded(encoder if recipe.get("centring", True) else encoder.trunk, validation)
+        network = encoder if recipe.get("centring", True) else encoder.trunk
+        z = evaluation.embedded(network, validation)
         across = evaluation.few_shot_accuracy(nn.Identity(), z, ways=20, episodes=2000)
         within = evaluation.runs_accuracy(nn.Identity(), data.alphabet_runs(z, each=400))
         found |= {f"20-way 1-shot, views={views}": across, f"within, views={views}": within}

@@ -11,10 +11,10 @@ from ..evaluation import Score
 from . import contest, protonet, strong
 from .catalogue import PROTOCOLS
 from .records import SHIPPED, Record, Trial
+from .wang import DATASETS
 
 Rows = dict[str, dict[str, Score | str]]
 Records = dict[str, Record]
-DATASETS = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST"}
 
 
 def _over_seeds(values: Iterable[float]) -> Score:
@@ -48,11 +48,11 @@ def _score(trial: Trial, name: str) -> Score:
 
 def _wang(records: Records) -> Rows:
     rows = {
-        "one stage, softmax twice (his baseline)": ("softmax twice", "one stage"),
-        "two stages, softmax twice (his model)": ("Hadsell", "probe, softmax twice"),
-        "one stage, mended": ("cross-entropy", "one stage"),
-        "two stages, mended": ("Hadsell", "probe"),
-        "two stages, cross-entropy in both": ("cross-entropy", "probe"),
+        "softmax twice (his baseline)": ("softmax twice", "one stage"),
+        "Hadsell, then softmax twice (his model)": ("Hadsell", "probe, softmax twice"),
+        "cross-entropy": ("cross-entropy", "one stage"),
+        "Hadsell, then a probe": ("Hadsell", "probe"),
+        "cross-entropy, then a probe": ("cross-entropy", "probe"),
     }
     return _by_method(records["wang"], _named, rows)
 
@@ -127,7 +127,7 @@ def _omniglot(records: Records) -> Rows:
 
 def _within(records: Records) -> Rows:
     (trial,) = records["resnet-lake"].trials
-    fixed, drawn = "Lake's 20 runs", "random drawers"
+    fixed, drawn = "Lake's 20 runs", "random writers"
     errors = {fixed: _score(trial, fixed), drawn: _score(trial, "within alphabets")}
     quoted = {"people": 4.5, "Lake's stroke model, BPL": 3.3, "ARC, with augmentation": 1.5}
     rows: Rows = {f"{who} (quoted)": {fixed: f"{x}%", drawn: ""} for who, x in quoted.items()}
@@ -148,7 +148,7 @@ def _choices(records: Records) -> Rows:
         return {title: _score(trial, f"{name}, views={views}") for title, name in names.items()}
 
     rows = {change: row(change, 1) for change in strong.CHANGES}
-    return rows | {f"{views} views at test time": row("none", views) for views in (2, 4, 8)}
+    return rows | {f"{views} looks at test time": row("none", views) for views in (2, 4, 8)}
 
 
 TABLES = {
@@ -175,7 +175,10 @@ def table(name: str, folder: str | Path = SHIPPED) -> Rows:
     checks.choice("name", name, TABLES)
     paths = (Path(folder).expanduser() / f"{protocol}.json" for protocol in PROTOCOLS)
     found = (Record.read(path) for path in paths if path.exists())
+    records = {record.protocol: record for record in found if record.complete}
+    if not records:
+        raise ValueError(f"{folder} has no complete record")
     try:
-        return TABLES[name]({record.protocol: record for record in found if record.complete})
+        return TABLES[name](records)
     except KeyError as missing:
         raise ValueError(f"{folder} has no complete record with {missing}") from None

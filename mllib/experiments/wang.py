@@ -1,6 +1,5 @@
 """Wang's comparison as his code has it, and with its double softmax mended."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import product
 from typing import Any
@@ -10,7 +9,7 @@ from torch import nn
 from .. import data, evaluation, losses, models, training
 from .lab import Lab, Outcome
 
-DATASETS, SEEDS = ("mnist", "fashion-mnist"), range(5)
+DATASETS, SEEDS = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST"}, range(5)
 RECIPE = {"epochs": 20, "batch_size": 32, "lr": 1e-3, "schedule": "constant"}
 
 
@@ -35,7 +34,7 @@ def _classify(
 def _probe(
     encoder: nn.Module, sets: tuple[data.ImageSet, ...], softmaxes: int, options: dict[str, Any]
 ) -> list[float]:
-    frozen = tuple(replace(x, images=evaluation.embed(encoder, x.images)) for x in sets)
+    frozen = tuple(evaluation.embedded(encoder, x) for x in sets)
     checkpoint = f"{options['checkpoint']}.probe{softmaxes}"
     return _classify(nn.Identity(), frozen, softmaxes, options | {"checkpoint": checkpoint})
 
