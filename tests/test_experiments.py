@@ -183,6 +183,17 @@ def test_the_records_meet_the_courses_claims():
     assert resnet.scores["within alphabets"] > 0.9
 
 
+@pytest.mark.parametrize(
+    ("split", "quoted", "allowed"),
+    [("vinyals", [98.8, 99.7, 96.0, 98.9], 0.3), ("first-1050", [98.8, 99.8, 96.1, 99.2], 0.4)],
+)
+def test_chapter_7s_reading_of_its_records(split, quoted, allowed):
+    trained = {k: experiments.record(f"conv4-{split}-{k}-shot").trials[0].scores for k in (1, 5)}
+    for (cell, (_, shots)), published in zip(protonet.CELLS.items(), quoted, strict=True):
+        assert 100 * trained[shots][cell] > published - allowed
+        assert trained[1][cell] - trained[5][cell] > (0.004 if shots == 1 else -0.0005)
+
+
 def test_chapter_5s_reading_of_its_records():
     def clearly_above(a, b):
         return a.mean - b.mean > a.ci95 + b.ci95

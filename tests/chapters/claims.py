@@ -118,7 +118,7 @@ def prototypes(nb):
         score = {name: row[task].mean for name, row in nb.scores.items() if name != "chance"}
         assert max(score["raw pixels"], score["untrained"]) < 0.6
         assert score["Euclidean"] > score["cosine"] + 0.1
-        assert score["cosine, τ = 0.05"] > score["Euclidean"] - 0.01
+        assert score["cosine, τ = 0.05"] > score["Euclidean"]
     assert nb.histories["cosine"].loss[-1] > 2 * nb.histories["Euclidean"].loss[-1]
     assert (
         len({nb.regions_scene(5, "euclidean", tau).readout["accuracy"] for tau in (0.1, 10)}) == 1
@@ -138,7 +138,7 @@ def omniglot(nb):
         1 - nb.episode_scene(ways, shots, 1).readout["300 episodes"].mean
         for ways, shots in [(20, 1), (10, 1), (20, 2)]
     )
-    assert second <= halved < 0.75 * base
+    assert second < 0.5 * base < halved < 0.75 * base
     assert nb.my_score.mean > 0.85
 
     # The sketchpad's redrawn strokes are close enough to Omniglot for the encoder to read them.
