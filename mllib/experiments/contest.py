@@ -29,15 +29,18 @@ def _nudged(images: Tensor) -> Tensor:
     return images.roll(torch.randint(-1, 2, (2,)).tolist(), dims=(2, 3))
 
 
-def _speckled(images: Tensor, p: float = 0.2) -> Tensor:
-    """``F.dropout(images, p)``, in under half the time on a CPU."""
+def _speckled(images: Tensor, p: float) -> Tensor:
+    """``F.dropout(images, p)``, in under half the time on a CPU.
+
+    It draws other random numbers, so swapping one for the other changes a record's digits.
+    """
     return torch.rand_like(images).gt_(p).mul_(images).div_(1 - p)
 
 
 AUGMENTATIONS: dict[str, Any] = {
     "one-pixel shifts": _nudged,
     "pixel dropout": partial(F.dropout, p=0.1),
-    "heavy pixel dropout": _speckled,
+    "heavy pixel dropout": partial(_speckled, p=0.2),
     "affine": partial(data.random_affine, rotation=0.12, scale=0.08, shear=0.08, shift=0.05),
 }
 RECIPE = {"network": "mlp", "augment": "pixel dropout", "lr": 3e-3, "batch_size": 256}

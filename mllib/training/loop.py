@@ -76,7 +76,7 @@ def fit(model: nn.Module, task: Task, settings: Settings) -> History:
 
 
 def _training_mode(model: nn.Module) -> None:
-    """A layer with frozen weights keeps its running averages too, as BatchNorm's would not."""
+    """Switch to training mode, but let a frozen BatchNorm keep its running averages."""
     model.train()
     for layer in model.modules():
         weights = list(layer.parameters())
