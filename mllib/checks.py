@@ -1,14 +1,27 @@
-"""Checks on arguments. Each error names the argument and says what it should have been."""
+"""Checks on arguments. Each error names the argument and says what it should have been.
+
+Under ``torch.func``, a compiler or an exporter, a tensor has no value, and only its shape and type
+are checked.
+"""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral
+from typing import Any
 
+import torch
 from torch import Tensor
+
+from .inputs import leaves
+from .tracing import traced
+
+_TOKEN_IDS = (torch.int32, torch.int64)
 
 
 def positive(**values: float | Tensor) -> None:
     for name, value in values.items():
+        if isinstance(value, Tensor) and traced():
+            continue
         number = value.item() if isinstance(value, Tensor) else value
         if not 0 < number < math.inf:
             raise ValueError(f"{name} must be positive and finite, but is {number}")
@@ -36,8 +49,26 @@ def floats(name: str, value: Tensor) -> None:
         raise TypeError(f"{name} must hold floating-point numbers, but holds {value.dtype}")
 
 
+def inputs(name: str, value: Any) -> int:
+    """Accept floats, token ids, or a tuple or dict of tensors. Return the number of examples."""
+    parts = list(leaves(value)) if isinstance(value, tuple | Mapping) else [value]
+    for part in parts:
+        tensor(name, part)
+    if isinstance(value, Tensor) and (value.dtype not in _TOKEN_IDS or value.ndim > 3):
+        floats(name, value)
+    lengths = {part.shape[:1] for part in parts}
+    if len(lengths) != 1 or lengths == {()}:
+        shapes = [list(part.shape) for part in parts]
+        raise ValueError(f"{name} must have one row for each example, but has shapes {shapes}")
+    return len(parts[0])
+
+
 def finite(name: str, value: Tensor) -> None:
-    if value.numel() and not all(extreme.isfinite() for extreme in value.aminmax()):
+    if (
+        not traced()
+        and value.numel()
+        and not all(extreme.isfinite() for extreme in value.aminmax())
+    ):
         raise ValueError(f"{name} contain NaN or infinite values")
 
 
@@ -57,7 +88,7 @@ def labels(name: str, value: Tensor, count: int) -> None:
 
 def batch(embeddings: Tensor, their_labels: Tensor) -> None:
     matrix("embeddings", embeddings)
-    labels("labels", their_labels, len(embeddings))
+    labels("labels", their_labels, embeddings.shape[0])
 
 
 def header(path: object, saved: object, kind: str, newest: int) -> None:
@@ -65,5 +96,7 @@ def header(path: object, saved: object, kind: str, newest: int) -> None:
     if not isinstance(saved, dict) or saved.get("format") != kind:
         short = kind.removeprefix("near-and-far ")
         raise ValueError(f"{path} is not an mllib {short} file; it was left as is")
+    if not str(saved.get("version")).isdecimal():
+        raise ValueError(f"{path} is damaged: it has no format version")
     if int(saved["version"]) > newest:
         raise ValueError(f"{path} has format version {saved['version']}; upgrade to open it")

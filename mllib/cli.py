@@ -20,7 +20,7 @@ def _reproduce(given: argparse.Namespace) -> None:
     if given.name is None:
         _list_protocols()
         return
-    record = experiments.reproduce(given.name, given.out)
+    record = experiments.reproduce(given.name, given.out, compile=given.compile)
     print(f"{record}: written to {given.out}")
 
 
@@ -49,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     reproduce = commands.add_parser("reproduce", help=summary, description=summary)
     reproduce.add_argument("name", nargs="?", help="leave it out to list them, with their cost")
     reproduce.add_argument("--out", default="records", help="the folder (default: records)")
+    reproduce.add_argument("--compile", action="store_true", help="use torch.compile, for a GPU")
     reproduce.set_defaults(run=_reproduce)
     return parser
 

@@ -2,11 +2,13 @@
 
 import operator
 import os
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import chain
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -45,7 +47,7 @@ def evaluating(model: nn.Module) -> Iterator[None]:
     modes = [(layer, layer.training) for layer in model.modules()]
     model.eval()
     try:
-        with torch.no_grad():
+        with torch.no_grad(), fresh_casts():
             yield
     finally:
         for layer, mode in modes:
@@ -54,21 +56,47 @@ def evaluating(model: nn.Module) -> Iterator[None]:
 
 @contextmanager
 def seeded(seed: int, device: Device = "cpu") -> Iterator[None]:
-    """Make the random numbers of the CPU and ``device`` repeat, and spare the caller's."""
+    """Make the random numbers of Python, NumPy, torch and ``device`` repeat; spare the caller's."""
     seed, device = operator.index(seed), pick_device(device)
     others = [] if device.type == "cpu" else [device]
+    states = random.getstate(), np.random.get_state()
     with torch.random.fork_rng(others, device_type=device.type):
         torch.default_generator.manual_seed(seed)
-        for other in others:
-            state = torch.Generator(other).manual_seed(seed).get_state()
-            torch.get_device_module(other).set_rng_state(state, other)
+        if others:
+            _seed_device(seed, device)
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        try:
+            yield
+        finally:
+            random.setstate(states[0])
+            np.random.set_state(states[1])
+
+
+def _seed_device(seed: int, device: torch.device) -> None:
+    state = torch.Generator(device).manual_seed(seed).get_state()
+    torch.get_device_module(device).set_rng_state(state, device)
+
+
+@contextmanager
+def repeatable_kernels() -> Iterator[None]:
+    """Have cuDNN give the same answer each time, so that a seed fixes a run on a GPU too."""
+    cudnn = torch.backends.cudnn
+    before = cudnn.deterministic, cudnn.benchmark
+    cudnn.deterministic, cudnn.benchmark = True, False
+    try:
         yield
+    finally:
+        cudnn.deterministic, cudnn.benchmark = before
 
 
-def is_plain(model: nn.Module) -> bool:
-    """Say whether no layer has a hook or a patched ``forward``, which a shortcut would skip."""
-    kinds = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
-    return not any(
-        "forward" in vars(layer) or any(getattr(layer, kind) for kind in kinds)
-        for layer in model.modules()
-    )
+@contextmanager
+def fresh_casts() -> Iterator[None]:
+    """Keep a caller's autocast from reusing its rounded copies of weights that have since moved."""
+    before = torch.is_autocast_cache_enabled()
+    torch.clear_autocast_cache()
+    torch.set_autocast_cache_enabled(False)
+    try:
+        yield
+    finally:
+        torch.set_autocast_cache_enabled(before)

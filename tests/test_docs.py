@@ -1,10 +1,14 @@
+import ast
 import importlib
 import re
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+import mllib
 from mllib import experiments, plots
-from tests.chapters.reading import CHAPTERS, code, read
+from tests.chapters.reading import CHAPTERS, code, prose, read
 from tests.data.pictures import SHAPES, drawn
 from tools import results
 
@@ -49,14 +53,36 @@ def test_the_chapters_tables_are_the_records():
     assert shown == set(experiments.tables.TABLES)
 
 
-def test_every_public_name_is_documented_and_used(root):
-    files = [*(root / "mllib").rglob("*.py"), *CHAPTERS, *results.PAGES]
-    text = "".join(path.read_text("utf-8") for path in files if path.name != "__init__.py")
+PACKAGES = [path.parent.name for path in Path(mllib.__file__).parent.glob("[!_]*/__init__.py")]
+
+
+def unused(module, root):
+    """Return the public names that no page shows, and that no code refers to."""
+    pages = [path.read_text("utf-8") for path in results.PAGES if path.name != "api.md"]
+    pages += [prose(read(path)) for path in CHAPTERS]
+    quoted = re.findall(r"```python\n.*?```|`[^`\n]+`", "\n".join(pages), flags=re.S)
+    used = set(re.findall(r"\w+", " ".join(quoted)))
+    sources = [path.read_text("utf-8") for path in (root / "mllib").rglob("*.py")]
+    for source in sources + [cell.source for path in CHAPTERS for cell in code(read(path))]:
+        for node in ast.walk(ast.parse(source)):  # a definition or an import is no use
+            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+                used.add(node.id if isinstance(node, ast.Name) else node.attr)
+    return set(module.__all__) - used
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_every_public_name_is_documented_and_used(package, root):
     reference = (root / "book" / "api.md").read_text("utf-8")
-    for package in (path.parent.name for path in (root / "mllib").glob("*/__init__.py")):
-        assert f"automodule:: mllib.{package}" in reference
-        module = importlib.import_module(f"mllib.{package}")
-        for name in module.__all__:
-            value = getattr(module, name)
-            assert value.__doc__ if callable(value) else f"`{name}`" in reference, name
-            assert len(re.findall(rf"\b{name}\b", text)) > 1, f"nothing uses {name}"
+    assert f"automodule:: mllib.{package}" in reference
+    module = importlib.import_module(f"mllib.{package}")
+    for name in module.__all__:
+        value = getattr(module, name)
+        assert value.__doc__ if callable(value) else f"`{name}`" in reference, name
+    assert not unused(module, root)
+
+
+def test_a_name_that_is_only_defined_and_exported_counts_as_unused(tmp_path):
+    (tmp_path / "mllib").mkdir()
+    (tmp_path / "mllib" / "a.py").write_text('def orphan():\n    """orphan, orphan"""')
+    (tmp_path / "mllib" / "__init__.py").write_text('from .a import orphan\n__all__ = ["orphan"]')
+    assert unused(SimpleNamespace(__all__=["orphan", "embed"]), tmp_path) == {"orphan"}

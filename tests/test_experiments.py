@@ -5,8 +5,9 @@ import torch
 from torch import nn
 
 from mllib import cli, data, evaluation, experiments, models, training
-from mllib.experiments import catalogue, contest, protonet, records, strong, wang
-from mllib.experiments.lab import Outcome
+from mllib.experiments import catalogue, records
+from mllib.experiments.protocols import contest, conv4, resnet, wang
+from mllib.experiments.runner import Outcome
 
 SHIPPED_MODELS = {"omniglot-conv4": "conv4-vinyals-1-shot", "omniglot-resnet": "resnet-lake"}
 
@@ -16,21 +17,22 @@ def toy(monkeypatch, digits):
     """A protocol of two trials, which is interrupted once the steps in ``allowed`` are used up."""
     steps, allowed = [], [float("inf")]
 
-    def loss(z, y):
-        if len(z) > 12:  # not the checkpoint's own probe of the loss
-            if len(steps) >= allowed[0]:
-                raise KeyboardInterrupt
-            steps.append(1)
-        return nn.functional.cross_entropy(z, y)
+    def count(model):
+        steps.append(1)
+        if len(steps) > allowed[0]:
+            steps.pop()
+            raise KeyboardInterrupt
+        return {}
 
     def trial(run, epochs):
         model = nn.Sequential(nn.Flatten(), nn.Linear(784, 10))
-        history = training.train_embedding(model, digits[0], loss, epochs=epochs, **run)
+        options = {"epochs": epochs, "monitor": count, "monitor_every": 1}
+        history = training.train_cross_entropy(model, digits[0], **options, **run)
         return Outcome({"accuracy": evaluation.accuracy(model, digits[1])}, {"loss": history.loss})
 
-    def run(lab):
+    def run(runner):
         for seed in (0, 1):
-            lab.trial(trial, epochs=2, seed=seed)
+            runner.trial(trial, epochs=2, seed=seed)
 
     monkeypatch.setitem(catalogue.PROTOCOLS, "toy", catalogue.Protocol("", run))
     return steps, allowed
@@ -39,11 +41,11 @@ def toy(monkeypatch, digits):
 def test_an_interrupted_protocol_carries_on_to_the_same_result(toy, tmp_path, capsys):
     steps, allowed = toy
     whole = experiments.reproduce("toy", tmp_path / "whole")
-    assert len(steps) == 24
+    assert len(steps) == 26  # twelve steps each, and one reading before the first
     assert whole.trials[0].curves != whole.trials[1].curves
 
     command = ["reproduce", "toy", "--out", str(tmp_path / "cut")]
-    allowed[0] = 24 + 20
+    allowed[0] = 26 + 22
     with pytest.raises(SystemExit):
         cli.main(command)
     assert "same command to carry on" in capsys.readouterr().err
@@ -79,9 +81,9 @@ def test_a_file_in_the_way_is_left_as_it_is(toy, tmp_path, content, told):
 @pytest.mark.parametrize("seeds", [(0, 2), (0,), (2, 0, 1)])
 def test_trials_of_two_recipes_never_share_a_record(monkeypatch, tmp_path, seeds):
     def reproduce(seeds):
-        def run(lab):
+        def run(runner):
             for seed in seeds:
-                lab.trial(lambda _: Outcome({"accuracy": 0.5}), seed=seed)
+                runner.trial(lambda _: Outcome({"accuracy": 0.5}), seed=seed)
 
         monkeypatch.setitem(catalogue.PROTOCOLS, "toy", catalogue.Protocol("", run))
         experiments.reproduce("toy", tmp_path)
@@ -155,11 +157,11 @@ def test_the_few_shot_trials_learn(monkeypatch, glyphs):
     few = glyphs[1][glyphs[1].labels < 24]
     monkeypatch.setattr(data, "omniglot", lambda *_, **__: (glyphs[0], few))
     monkeypatch.setattr(data, "alphabet_runs", lambda z, real=data.alphabet_runs: real(z, 5, 3))
-    monkeypatch.setattr(protonet, "TEST_EPISODES", 50)
+    monkeypatch.setattr(conv4, "TEST_EPISODES", 50)
     short, run = {"episodes": 80, "ways": 20}, {"progress": False}
     for outcome in (
-        protonet.conv4(run, **protonet.SHORT | short),
-        strong.resnet(run, "vinyals", **strong.RECIPE | short),
+        conv4.trial(run, **conv4.SHORT | short),
+        resnet.trial(run, "vinyals", **resnet.RECIPE | short),
     ):
         assert outcome.scores["5-way 5-shot"].mean > 0.8
         assert len(outcome.weights) == 1
@@ -169,18 +171,18 @@ def test_the_few_shot_trials_learn(monkeypatch, glyphs):
 @pytest.mark.parametrize("name", SHIPPED_MODELS)
 def test_the_shipped_weights_score_what_their_records_say(name):
     (trial,) = experiments.record(SHIPPED_MODELS[name]).trials
-    found = strong.scores(models.pretrained(name), trial.settings["split"])
+    found = resnet.scores(models.pretrained(name), trial.settings["split"])
     for task, recorded in trial.scores.items():
         assert found[task].mean == pytest.approx(recorded, abs=2e-4)
 
 
 def test_the_records_meet_the_courses_claims():
-    (conv4,), (resnet,) = (experiments.record(name).trials for name in SHIPPED_MODELS.values())
+    (small,), (large,) = (experiments.record(name).trials for name in SHIPPED_MODELS.values())
     paper = torch.tensor([0.988, 0.997, 0.960, 0.989])
-    assert (torch.tensor([conv4.scores[cell] for cell in protonet.CELLS]) > paper - 0.003).all()
-    assert resnet.scores["20-way 1-shot"] >= 0.98
-    assert resnet.scores["Lake's 20 runs"] > 1 - 0.033
-    assert resnet.scores["within alphabets"] > 0.9
+    assert (torch.tensor([small.scores[cell] for cell in conv4.CELLS]) > paper - 0.003).all()
+    assert large.scores["20-way 1-shot"] >= 0.98
+    assert large.scores["Lake's 20 runs"] > 1 - 0.033
+    assert large.scores["within alphabets"] > 0.9
 
 
 @pytest.mark.parametrize(
@@ -189,7 +191,7 @@ def test_the_records_meet_the_courses_claims():
 )
 def test_chapter_7s_reading_of_its_records(split, quoted, allowed):
     trained = {k: experiments.record(f"conv4-{split}-{k}-shot").trials[0].scores for k in (1, 5)}
-    for (cell, (_, shots)), published in zip(protonet.CELLS.items(), quoted, strict=True):
+    for (cell, (_, shots)), published in zip(conv4.CELLS.items(), quoted, strict=True):
         assert 100 * trained[shots][cell] > published - allowed
         assert trained[1][cell] - trained[5][cell] > (0.004 if shots == 1 else -0.0005)
 

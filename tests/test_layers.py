@@ -1,11 +1,14 @@
 """Imports run one way, and change nothing."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 
 LAYERS = [
-    {"checks", "runtime", "files", "__init__"},
+    {"tracing", "inputs", "sphere", "precision", "runtime", "files"},
+    {"checks", "_fast", "_version_1"},
+    {"__init__"},
     {"losses", "models", "data"},
     {"evaluation"},
     {"training"},
@@ -25,6 +28,17 @@ def test_each_module_imports_only_from_lower_layers(root):
             if isinstance(node, ast.ImportFrom) and node.level == len(parts):
                 for name in [node.module] if node.module else [n.name for n in node.names]:
                     assert level[name.split(".")[0]] < level[parts[0]], f"{path} imports {name}"
+
+
+def test_no_two_modules_import_each_other(root):
+    graph = {}
+    for path in (root / "mllib").rglob("[!_]*.py"):
+        nodes = [n for n in ast.walk(ast.parse(path.read_text("utf-8"))) if hasattr(n, "level")]
+        names = [(n.level, n.module or alias.name) for n in nodes for alias in n.names if n.level]
+        graph[path.with_suffix("")] = {
+            path.parents[level - 1].joinpath(*name.split(".")) for level, name in names
+        }
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) >= len(graph)
 
 
 def test_importing_is_light_and_changes_no_setting():

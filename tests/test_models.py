@@ -1,13 +1,12 @@
-import copy
+import json
 
 import pytest
+import safetensors.torch
 import torch
 from torch import nn
 from torch.testing import assert_close
 
-from benchmarks.textbook import conv4_like
 from mllib import evaluation, models
-from mllib.models import _winograd
 from mllib.models.centring import centred
 
 
@@ -23,74 +22,46 @@ def test_the_probe_divides_by_its_temperature():
     assert_close(probe(h), 4 * (h @ probe.weight.T + probe.bias))
 
 
-@pytest.mark.parametrize(
-    "shape", [(40, 1, 28, 28), (17, 3, 28, 28), (16, 1, 32, 20), (16, 1, 29, 29), (3, 1, 28, 28)]
-)
-@pytest.mark.parametrize("training", [True, False])
-def test_conv4_equals_the_textbook_layers_in_values_gradients_and_statistics(shape, training):
-    ours = models.Conv4(shape[1], width=8).double()
-    for layer in ours.modules():
-        if isinstance(layer, nn.BatchNorm2d):  # negative scales too, which do not commute with max
-            for values in (layer.weight, layer.bias, layer.running_mean):
-                nn.init.normal_(values)
-    plain = conv4_like(ours)
-    x = torch.rand(shape, dtype=torch.float64)
-    x[..., :12, :] = 0  # blank paper makes ties in the pooling
-
-    def outcome(model):
-        z = model.train(training)(x)
-        z.sin().sum().backward()
-        gradients = [p.grad for p in model.parameters() if p.requires_grad]
-        return z, gradients, list(model.buffers())
-
-    assert_close(outcome(ours), outcome(plain))
+CONVOLUTIONAL = {
+    "Conv4": lambda: models.Conv4(1, 8),
+    "ResNet": lambda: models.ResNet((4, 8, 8), 6, 2),
+}
+both = pytest.mark.parametrize("build", CONVOLUTIONAL.values(), ids=CONVOLUTIONAL)
 
 
-def test_conv4_in_float32_on_raw_pixel_values():
-    ours, x = models.Conv4(), 200 + 55 * torch.rand(64, 1, 28, 28)
-    exact = copy.deepcopy(ours.first).double()(x.double())
-    captured = []
-    ours.rest.register_forward_pre_hook(lambda _, inputs: captured.extend(inputs))
-    assert ours(x).shape == (64, 64)
-    assert_close(captured[0], exact.float(), atol=1e-4, rtol=1e-4)
+@both
+def test_the_layers_are_torchs_own(build):
+    leaves = [layer for layer in build().modules() if not list(layer.children())]
+    assert all(type(layer).__module__.startswith("torch.nn.") for layer in leaves)
 
 
-def test_hooks_and_image_gradients_still_work():
-    encoder, seen = models.Conv4(width=4), []
-    x = torch.rand(20, 1, 28, 28, requires_grad=True)
-    encoder(x).square().sum().backward()
-    assert x.grad.any()
-    encoder.first[0].register_forward_hook(lambda *call: seen.append(call[2].shape))
-    encoder(x.detach())
-    assert seen == [(20, 4, 28, 28)]
+@both
+@pytest.mark.parametrize("training", [False, True])
+def test_the_gradient_of_an_image_agrees_with_finite_differences(build, training, glyphs):
+    x = glyphs[1].images[::200][:3].double()
+    x = (x + 0.05 * torch.rand_like(x) + 0.01).requires_grad_()
+    assert torch.autograd.gradcheck(build().double().train(training), x, eps=1e-8, fast_mode=True)
+
+
+@both
+def test_export_leaves_the_batch_size_free(build):
+    network, free = build().eval(), ({0: torch.export.Dim("batch", min=2)},)
+    exported = torch.export.export(network, (torch.rand(40, 1, 28, 28),), dynamic_shapes=free)
+    x = torch.rand(3, 1, 28, 28)
+    assert_close(exported.module()(x), network(x))
+
+
+def test_a_row_of_zeros_stays_finite_in_half_precision():
+    x = torch.zeros(1, 4, dtype=torch.float16, requires_grad=True)
+    z = models.UnitNorm()(x)
+    assert not z.any()
+    assert torch.autograd.grad(z.sum(), x)[0].isfinite().all()
 
 
 @pytest.mark.parametrize("shape", [(4, 28, 28), (4, 3, 28, 28), (4, 1, 8, 8)])
 def test_conv4_names_the_shape_it_wants(shape):
     with pytest.raises(ValueError, match=r"images must be \[batch, 1, height, width\]"):
         models.Conv4()(torch.rand(shape))
-
-
-@pytest.mark.parametrize("side", [3, 4, 7, 8, 11, 14, 16, 21])
-def test_the_fast_convolution_equals_the_plain_one(side, monkeypatch):
-    monkeypatch.setattr(_winograd, "FLOATS_AT_ONCE", 1)  # several slices
-    layer, x = _winograd.Conv3x3(32, 5), torch.randn(70, 32, side, side, requires_grad=True)
-    assert layer._pays(x)
-    outer = torch.randn(70, 5, side, side)
-    exact = nn.functional.conv2d(x.double(), layer.weight.double(), padding=1).float()
-    ours, theirs = (
-        (y, *torch.autograd.grad(y, (x, layer.weight), outer)) for y in (layer(x), exact)
-    )
-    for a, b in zip(ours, theirs, strict=True):
-        assert (a - b).norm() < 3e-5 * b.norm()
-
-
-def test_a_wide_conv4_trains_as_the_textbook_one_does():
-    ours, x = models.Conv4(width=32).double(), torch.rand(32, 1, 28, 28).double()
-    plain = conv4_like(ours)
-    for model in (ours, plain):
-        model(x).sin().sum().backward()
-    assert_close(*([p.grad for p in m.parameters() if p.requires_grad] for m in (ours, plain)))
 
 
 def test_centring_undoes_place_and_size():
@@ -106,17 +77,57 @@ def test_centring_undoes_place_and_size():
     assert centred(torch.zeros(1, 1, 28, 28)).eq(0).all()
 
 
-@pytest.mark.parametrize(
-    "build", [lambda: models.Conv4(3, 8), lambda: models.ResNet((4, 8, 8), 6, views=3)]
-)
-def test_weights_come_back_whole(build, tmp_path):
-    encoder = build()
-    x = torch.rand(20, encoder.channels, 28, 28)
+SHIPPED = {
+    "Conv4": (lambda: models.Conv4(3, 8), (3, 28, 28)),
+    "ResNet": (lambda: models.ResNet((4, 8, 8), 6, views=3), (1, 28, 28)),
+    "MLPEncoder": (lambda: models.MLPEncoder(6, 5, 4), (2, 3)),
+    "ProjectionHead": (lambda: models.ProjectionHead(6, 5, 4), (6,)),
+    "LinearProbe": (lambda: models.LinearProbe(6, 3, 1 / 3), (6,)),
+    "UnitNorm": (models.UnitNorm, (6,)),
+    "DescribedPrototypes": (
+        lambda: models.DescribedPrototypes(torch.rand(5, 2), 6, 0.3).among(torch.tensor([1, 2])),
+        (6,),
+    ),
+    "a stack": (
+        lambda: nn.Sequential(
+            nn.Sequential(models.Conv4(1, 8), nn.Flatten()), nn.Linear(8, 4), models.LinearProbe(4)
+        ),
+        (1, 28, 28),
+    ),
+}
+
+
+def test_the_list_above_has_every_network_that_we_ship():
+    kinds = {name for name in models.__all__ if isinstance(getattr(models, name), type)}
+    assert kinds == set(SHIPPED) - {"a stack"}
+
+
+@pytest.mark.parametrize(("build", "shape"), SHIPPED.values(), ids=SHIPPED)
+def test_weights_come_back_whole(build, shape, tmp_path):
+    encoder, x = build(), torch.rand(20, *shape)
     encoder(x)  # moves BatchNorm's statistics
     models.save(encoder, tmp_path / "weights")
     state = torch.get_rng_state()
-    assert_close(models.load(tmp_path / "weights")(x), encoder.eval()(x))
+    assert torch.equal(models.load(tmp_path / "weights")(x), encoder.eval()(x))
     assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_damage_anywhere_in_a_file_of_weights_is_noticed(tmp_path):
+    network, path = models.LinearProbe(3, 2, 0.5), tmp_path / "weights"
+    models.save(network, path)
+    content = path.read_bytes()
+    for place in range(len(content)):
+        path.write_bytes(content[:place] + bytes([content[place] ^ 3]) + content[place + 1 :])
+        with pytest.raises(ValueError, match=r"damaged|not an mllib|upgrade"):
+            models.load(path)
+
+
+def test_version_1_weights_have_no_checksum_and_open(tmp_path):
+    network = models.Conv4(width=4).eval()
+    header = {"format": "near-and-far weights", "version": "1", "architecture": "Conv4"}
+    header["arguments"] = json.dumps({"channels": 1, "width": 4})
+    safetensors.torch.save_file(network.state_dict(), tmp_path / "weights", header)
+    assert_close(models.load(tmp_path / "weights").state_dict(), network.state_dict())
 
 
 def test_a_pickle_is_not_opened_as_weights(tmp_path):

@@ -1,6 +1,7 @@
-"""Data sets, held whole in tensors, with their samplers and augmentation."""
+"""Data sets, with their samplers and augmentation."""
 
 from .augment import random_affine
+from .balanced import BalancedSampler
 from .catalogue import DOWNLOADS, download, load
 from .characters import Runs, alphabet_runs, with_mirrors
 from .episodes import Episode, EpisodeSampler
@@ -9,13 +10,14 @@ from .folders import ImageFolder, image_folder
 from .glyph_data import glyphs
 from .image_set import ImageSet
 from .ink import handwriting
-from .numbers import numbers, segments
 from .omniglot_data import omniglot, omniglot_runs
 from .pictures import ImageError, open_image, photo
 from .strokes import draw_strokes
+from .two_digit import numbers, segments
 
 __all__ = [
     "DOWNLOADS",
+    "BalancedSampler",
     "DataError",
     "Episode",
     "EpisodeSampler",

@@ -1,4 +1,7 @@
-"""Random views of a whole batch at once, on the batch's own device."""
+"""Random views of a whole batch at once, on the batch's own device.
+
+torchvision's ``RandomAffine`` gives every image of a batch the same distortion, so it cannot serve.
+"""
 
 import torch
 import torch.nn.functional as F

@@ -3,11 +3,12 @@
 import mimetypes
 import unicodedata
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from PIL import UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
+from torch.utils.data import Dataset
 
 from .pictures import ImageError, opened
 
@@ -20,6 +21,19 @@ class ImageFolder(NamedTuple):
 
     paths: list[Path]
     labels: list[str]
+
+    def dataset(self, transform: Callable[[Image.Image], Any] | None = None) -> Dataset:
+        """Return a torchvision data set that reads each image only when it is asked for.
+
+        Its ``classes`` are the sorted names, and its labels are positions among those.
+
+        Args:
+            transform: From an upright RGB image to what the network takes, such as one of
+                torchvision's transforms. By default, ``photo``.
+        """
+        from .folder_dataset import FolderDataset  # torchvision is slow to import
+
+        return FolderDataset(self.paths, self.labels, transform)
 
 
 def image_folder(root: str | Path) -> ImageFolder:

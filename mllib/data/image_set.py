@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from numbers import Integral
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from .. import checks
+from .. import checks, inputs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -15,19 +16,19 @@ class ImageSet:
 
     Args:
         images: ``[n, channels, height, width]`` floats. Ours run from 0 (paper) to 1 (ink).
+            Rows of numbers or of token ids will do too, and so will a tuple or dict of tensors.
         labels: ``[n]`` integers.
         name: What to call the set in a title.
         classes: The name of each label, if the labels have names.
     """
 
-    images: Tensor
+    images: Any
     labels: Tensor
     name: str = "images"
     classes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        checks.floats("images", self.images)
-        checks.labels("labels", self.labels, len(self.images))
+        checks.labels("labels", self.labels, checks.inputs("images", self.images))
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -35,10 +36,10 @@ class ImageSet:
     def __getitem__(self, index: slice | Tensor | list[int]) -> "ImageSet":
         if isinstance(index, Integral):
             raise TypeError(f"for one example, use .images[{index}] and .labels[{index}]")
-        return replace(self, images=self.images[index], labels=self.labels[index])
+        return replace(self, images=inputs.rows(self.images, index), labels=self.labels[index])
 
     def __repr__(self) -> str:
-        shape = " × ".join(map(str, self.images.shape[1:]))
+        shape = " and ".join(" × ".join(map(str, x.shape[1:])) for x in inputs.tensors(self.images))
         return (
             f"{self.name}: {len(self):,} images of {shape}, {len(self.labels.unique()):,} classes"
         )

@@ -1,10 +1,8 @@
 """MNIST (LeCun, Cortes and Burges) and Fashion-MNIST (Xiao, Rasul and Vollgraf)."""
 
+import tempfile
 from dataclasses import dataclass
-
-import numpy as np
-import torch
-from torch import Tensor
+from pathlib import Path
 
 from .files import Archive
 from .image_set import ImageSet
@@ -15,7 +13,7 @@ _FILES = ("train-images-idx3", "train-labels-idx1", "t10k-images-idx3", "t10k-la
 
 @dataclass(frozen=True)
 class IdxSet:
-    """A data set published as four IDX files."""
+    """A data set published as four IDX files. ``folder`` is also its name in torchvision."""
 
     name: str
     folder: str
@@ -31,18 +29,21 @@ class IdxSet:
         )
 
     def load(self) -> tuple[ImageSet, ImageSet]:
-        arrays = [_decode(*archive.read().values()) for archive in self.archives]
+        from torchvision import datasets  # slow to import
+
+        with (
+            tempfile.TemporaryDirectory() as root
+        ):  # it reads unpacked files; ours may be read-only
+            (raw := Path(root, self.folder, "raw")).mkdir(parents=True)
+            for archive in self.archives:
+                for name, content in archive.read().items():
+                    (raw / name).write_bytes(content)
+            sides = [getattr(datasets, self.folder)(root, train=x) for x in (True, False)]
         train, test = (
-            ImageSet(images[:, None].float().div_(255), labels.long(), self.name, self.classes)
-            for images, labels in (arrays[:2], arrays[2:])
+            ImageSet(side.data[:, None].float().div_(255), side.targets, self.name, self.classes)
+            for side in sides
         )
         return train, test
-
-
-def _decode(content: bytes) -> Tensor:
-    """An IDX file gives its number of axes in byte 3, then their lengths, then the values."""
-    shape = np.frombuffer(content, ">i4", count=content[3], offset=4)
-    return torch.tensor(np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape))
 
 
 MNIST = IdxSet(

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
@@ -65,10 +64,10 @@ def on_white(image: Image.Image) -> Image.Image:
 
 def photo(source: Any, size: int = 224) -> Tensor:
     """Return ``[3, size, size]``: an image's central square, scaled as ImageNet networks expect."""
+    from torchvision.transforms import functional  # slow to import
+
     square = ImageOps.fit(on_white(open_image(source, 2 * size)), (size, size))
-    pixels = torch.tensor(np.asarray(square)) / 255
-    centred = (pixels - torch.tensor(_IMAGENET_MEAN)) / torch.tensor(_IMAGENET_SPREAD)
-    return centred.permute(2, 0, 1)
+    return functional.normalize(functional.to_tensor(square), _IMAGENET_MEAN, _IMAGENET_SPREAD)
 
 
 def _check_size(size: tuple[int, ...]) -> None:

@@ -7,8 +7,9 @@ from typing import Any
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .. import checks
+from .._version_1.estimators import upgrade
 
-FORMAT, VERSION = "near-and-far estimator", 1
+FORMAT, VERSION = "near-and-far estimator", 2
 
 
 class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -18,7 +19,10 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return {**super().__getstate__(), "_header": {"format": FORMAT, "version": VERSION}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        checks.header(f"this {type(self).__name__}", state.pop("_header"), FORMAT, VERSION)
+        header, kind = state.pop("_header"), type(self).__name__
+        checks.header(f"this {kind}", header, FORMAT, VERSION)
+        if header["version"] == 1:
+            upgrade(state)
         super().__setstate__(state)
 
     @contextmanager

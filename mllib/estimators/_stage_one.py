@@ -11,14 +11,16 @@ import torch.nn.functional as F
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
+from torch.utils.data import TensorDataset
 
-from .. import checks, data, evaluation, models, training
-from ..runtime import pick_device, seeded
-from . import _tables
+from .. import checks, evaluation, models, training
+from ..runtime import seeded
+from . import tables
 from ._base import Estimator
 
 HIDDEN, DIM, CHECKS = 256, 128, 10
 ROWS_FOR_CHECKS, ROWS_AT_ONCE = 2000, 1024
+ERROR = "validation error"
 
 
 class StageOne(Estimator):
@@ -40,7 +42,7 @@ class StageOne(Estimator):
 
     def _embed(self, X: Any) -> Tensor:
         check_is_fitted(self)
-        rows = _tables.numbers(self, X, reset=False)
+        rows = tables.numbers(self, X, reset=False)
         network = nn.Sequential(self.scaler_, self.encoder_)
         return evaluation.embed(network, torch.tensor(rows, dtype=torch.float64), device="cpu")
 
@@ -53,32 +55,32 @@ class StageOne(Estimator):
     ) -> Tensor:
         """Train with ``loss(z, wanted[batch])``, and return the embeddings of ``rows``."""
         checks.counts(batch_size=self.batch_size)
-        self.scaler_ = _tables.Rescale(rows) if self.scale else nn.Identity()
+        self.scaler_ = tables.Rescale(rows) if self.scale else nn.Identity()
         parts = np.array_split(rows, math.ceil(len(rows) / ROWS_AT_ONCE))
         x = torch.cat([self.scaler_(torch.tensor(part)).float() for part in parts])
         with seeded(options["seed"]):
             encoder, head = self._networks(x)
             kept, held_out = _divide(wanted, self.validation_fraction)
 
-        best = _Best(encoder, x, wanted, kept[:ROWS_FOR_CHECKS], held_out, self.device)
+        reader = _Readability(encoder, x, wanted, kept[:ROWS_FOR_CHECKS], held_out, self.device)
         per_epoch = math.ceil(len(kept) / self.batch_size)
         epochs = self.epochs
         if epochs is None:  # more rows need more steps, but fewer passes
             epochs = math.ceil(max(100, 10 * len(kept) ** 0.5) / per_epoch)
         checks.counts(epochs=epochs)
-        targets = wanted.to(pick_device(self.device))
         history = training.train_embedding(
             nn.Sequential(encoder, head),
-            data.ImageSet(x[kept], kept),  # each row's label is its position
-            lambda z, positions: loss(z, targets[positions]),
+            TensorDataset(x[kept], wanted[kept]),
+            loss,
             epochs=epochs,
             batch_size=self.batch_size,
             lr=self.lr,
-            monitor=best.check if len(held_out) else None,
+            monitor=reader.check if len(held_out) else None,
+            keep_best=ERROR if len(held_out) else None,
+            lower_is_better=True,
             monitor_every=math.ceil(epochs * per_epoch / CHECKS),
             **options,
         )
-        encoder.load_state_dict(best.weights or encoder.state_dict())
         h = evaluation.embed(encoder, x, ROWS_AT_ONCE, self.device)
         self.encoder_, self.history_, self._n_features_out = encoder.double(), history, h.shape[1]
         return h
@@ -116,8 +118,8 @@ def ridge(h: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     return weights, y_mean - h_mean @ weights
 
 
-class _Best:
-    """A monitor that remembers the encoder from which held-out targets were easiest to read."""
+class _Readability:
+    """A monitor that measures how easily held-out targets can be read from the encoder."""
 
     def __init__(
         self, encoder: nn.Module, x: Tensor, y: Tensor, known: Tensor, asked: Tensor, device: Any
@@ -126,14 +128,10 @@ class _Best:
         y = y[rows] if y.is_floating_point() else F.one_hot(y[rows].unique(return_inverse=True)[1])
         self.encoder, self.x, self.device = encoder, x[rows], device
         self.y, self.known = y.double(), len(known)
-        self.error, self.weights = math.inf, dict[str, Tensor]()
 
     def check(self, _: nn.Module) -> dict[str, float]:
         """Fit a ridge regression to the known rows, and measure its error on the others."""
         n = self.known
         h = evaluation.embed(self.encoder, self.x, ROWS_AT_ONCE, self.device).double()
         weights, bias = ridge(h[:n], self.y[:n])
-        error = F.mse_loss(h[n:] @ weights + bias, self.y[n:]).item()
-        if error <= self.error:
-            self.error, self.weights = error, deepcopy(self.encoder.state_dict())
-        return {"validation error": error}
+        return {ERROR: F.mse_loss(h[n:] @ weights + bias, self.y[n:]).item()}

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from torch import Tensor, nn
 
 from .. import checks, data, evaluation, losses, training
-from . import _tables
+from . import tables
 from ._stage_one import StageOne
 
 LOSSES: dict[str, Callable[..., Tensor]] = {
@@ -65,8 +65,8 @@ class ContrastiveClassifier(ClassifierMixin, StageOne):
             checks.choice("loss", self.loss, LOSSES)
         loss = self.loss if callable(self.loss) else LOSSES[self.loss]
         with self._all_or_nothing():
-            rows, options = _tables.numbers(self, X, reset=True), self._options()
-            self.classes_, codes = np.unique(_tables.labels(rows, y), return_inverse=True)
+            rows, options = tables.numbers(self, X, reset=True), self._options()
+            self.classes_, codes = np.unique(tables.labels(rows, y), return_inverse=True)
             if len(self.classes_) < 2:
                 raise ValueError(f"y has only one class, {self.classes_[0]}, and needs two or more")
             labels = torch.tensor(codes)

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from .. import checks, losses
-from . import _images, _tables
+from . import images, tables
 from ._base import Estimator
 
 
@@ -30,6 +30,7 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
             transform, and ``data.photo`` for the rest. If you pass a module with no
             ``preprocess``, and fit it to one array or tensor of floats, it gets that as it is.
         distance: ``"euclidean"`` or ``"cosine"``.
+        squared: Square a Euclidean distance for ``predict_proba``, as Snell et al. do.
         temperature: τ for ``predict_proba``. The default suits the shipped encoders.
     """
 
@@ -37,12 +38,13 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
         self,
         encoder: str | nn.Module | None = None,
         *,
-        preprocess: _images.Prepare | None = None,
+        preprocess: images.Prepare | None = None,
         distance: str = "euclidean",
+        squared: bool = True,
         temperature: float = 1.0,
     ) -> None:
         self.encoder, self.preprocess = encoder, preprocess
-        self.distance, self.temperature = distance, temperature
+        self.distance, self.squared, self.temperature = distance, squared, temperature
 
     def fit(self, X: Any, y: Any) -> Self:
         """Compute a prototype for each label. ``X`` lists paths, PIL images, arrays or rows."""
@@ -52,11 +54,11 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
             self.encoder_: nn.Module = nn.Flatten()
             self.prepare_ = None
             if self.encoder is not None:
-                self.encoder_ = _images.find_encoder(self.encoder)
+                self.encoder_ = images.find_encoder(self.encoder)
             if self.preprocess or isinstance(self.encoder, str) or not self._takes_as_is(X):
-                self.prepare_ = _images.find_preparation(self.encoder_, self.preprocess)
+                self.prepare_ = images.find_preparation(self.encoder_, self.preprocess)
             z = self._embed(X, reset=True)
-            self._average(z, _tables.labels(z, y), torch.ones(len(z)))
+            self._average(z, tables.labels(z, y), torch.ones(len(z)))
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
@@ -64,7 +66,7 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
         if not hasattr(self, "prototypes_"):
             return self.fit(X, y)
         z = self._embed(X)
-        y = _tables.labels(z, y)
+        y = tables.labels(z, y)
         if isinstance(y[0], str) != isinstance(self.classes_[0], str):
             raise ValueError(f"labels cannot mix text and numbers: {self.classes_[0]} and {y[0]}")
         self._average(
@@ -86,7 +88,7 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
         centre = mu.mean(dim=0) if self.distance == "euclidean" else 0  # spares digits
         each = torch.arange(len(mu))
         logits = losses.prototype_logits(
-            mu - centre, each, z - centre, self.distance, self.temperature
+            mu - centre, each, z - centre, self.distance, self.temperature, self.squared
         )
         return logits.softmax(dim=1).numpy()
 
@@ -106,16 +108,16 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
 
     def _embed(self, X: Any, reset: bool = False) -> Tensor:
         if self.prepare_:
-            return _images.embed_images(self.encoder_, _listed(X), self.prepare_)
+            return images.embed_images(self.encoder_, _listed(X), self.prepare_)
         if _is_picture(_first(X)):
             raise ValueError(
                 "images need an encoder and its preprocessing, and this classifier takes numbers "
                 'as they are. Set preprocess, or an encoder such as "omniglot-resnet".'
             )
-        rows = torch.tensor(_tables.numbers(self, X, reset), dtype=torch.float64)
+        rows = torch.tensor(tables.numbers(self, X, reset), dtype=torch.float64)
         if self.encoder is None:
             return rows.flatten(start_dim=1)
-        return _images.embed_batch(self.encoder_, rows)
+        return images.embed_batch(self.encoder_, rows)
 
     def _average(self, z: Tensor, y: np.ndarray, weights: Tensor) -> None:
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -142,6 +144,6 @@ def _listed(X: Any) -> list[Any]:
         X = X.iloc[:, 0]
     shape = X.shape if isinstance(X, np.ndarray | Tensor) else ()
     grid = len(shape) == 2 or shape[2:] in [(3,), (4,)]  # one image, or a table
-    if _is_picture(X) or grid or isinstance(X, pd.DataFrame) or not (images := list(X)):
+    if _is_picture(X) or grid or isinstance(X, pd.DataFrame) or not (listed := list(X)):
         raise ValueError("X must be a list of one image or more. For a folder, see image_folder.")
-    return images
+    return listed

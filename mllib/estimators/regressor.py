@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 from torch import nn
 
 from .. import losses
-from . import _tables
+from . import tables
 from ._stage_one import StageOne, ridge
 
 
@@ -45,8 +45,8 @@ class ContrastiveRegressor(MultiOutputMixin, RegressorMixin, StageOne):
         """Learn from the rows of ``X`` and their targets ``y``, ``[rows]`` or ``[rows, k]``."""
         loss = partial(losses.rank_n_contrast_loss, temperature=self.temperature)
         with self._all_or_nothing():
-            rows = _tables.numbers(self, X, reset=True)
-            y = _tables.targets(rows, y)
+            rows = tables.numbers(self, X, reset=True)
+            y = tables.targets(rows, y)
             y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
             scaler = StandardScaler().set_output(transform="default")
             wanted = torch.tensor(scaler.fit_transform(y.reshape(len(y), -1))).float()

@@ -1,38 +1,61 @@
 """Compute embeddings, and flatten them into the plane."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .. import checks
+from .. import checks, inputs
+from .._fast.layers import accelerated
 from ..data import ImageSet
+from ..data.sources import BATCH_SIZE, Batch, Data, class_labels, source
 from ..runtime import Device, evaluating, pick_device, placed
 
 
 def embed(
-    encoder: nn.Module, images: Tensor, batch_size: int = 256, device: Device = None
+    encoder: nn.Module, images: Any, batch_size: int = BATCH_SIZE, device: Device = None
 ) -> Tensor:
     """Return ``[n, dim]`` on the CPU. No image affects another image's embedding.
 
-    Pass ``nn.Flatten()`` as the encoder to get raw pixels.
+    Args:
+        encoder: Any module. Pass ``nn.Flatten()`` to get raw pixels.
+        images: A tensor, a tuple or dict of tensors, an ``ImageSet``, a ``Dataset`` or a
+            ``DataLoader``. The rows follow the data set's order, even if the loader shuffles.
+        batch_size: How many to run at once. A ``DataLoader`` keeps its own.
+        device: Where to run.
     """
-    checks.floats("images", images)
     checks.counts(batch_size=batch_size)
-    device = pick_device(device)
-    with placed(encoder, device), evaluating(encoder):
-        parts = [encoder(batch.to(device)).flatten(1) for batch in images.split(batch_size)]
-    embeddings = torch.cat(parts).cpu()
-    checks.finite("the encoder's outputs", embeddings)
-    return embeddings
+    return embed_batches(encoder, source(images, batch_size).whole(batch_size), device)[0]
 
 
-def embedded(encoder: nn.Module, dataset: ImageSet) -> ImageSet:
+def embedded(encoder: nn.Module, dataset: Data, device: Device = None) -> ImageSet:
     """Return the set with embeddings in place of its images, for several scores to share.
 
     Score it with ``nn.Identity()`` as the encoder.
     """
-    return replace(dataset, images=embed(encoder, dataset.images))
+    examples = source(dataset)
+    z, labels = embed_batches(encoder, examples.whole(), device)
+    joined = torch.cat([class_labels(part).cpu() for part in labels])
+    return ImageSet(z, joined, examples.name, examples.classes)
+
+
+def embed_batches(
+    encoder: nn.Module, batches: Iterable[Batch], device: Device = None
+) -> tuple[Tensor, list[Any]]:
+    """Return all the embeddings, and the labels of each batch."""
+    device, parts, labels = pick_device(device), [], []
+    with placed(encoder, device), evaluating(encoder), accelerated(encoder):
+        for x, y in batches:
+            z = inputs.call(encoder, inputs.moved(x, device))
+            checks.tensor("the encoder's output", z)
+            parts.append(z.flatten(1).cpu())
+            labels.append(y)
+    if not parts:
+        raise ValueError("there are no examples to embed")
+    embeddings = torch.cat(parts)
+    checks.finite("the encoder's outputs", embeddings)
+    return embeddings, labels
 
 
 def principal_components(embeddings: Tensor) -> Tensor:

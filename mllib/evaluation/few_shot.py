@@ -7,10 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from .. import checks
-from ..data import EpisodeSampler, ImageSet, Runs
+from ..data import EpisodeSampler, Runs
+from ..data.sources import BATCH_SIZE, Data, source
 from ..losses import prototype_logits
 from ..runtime import seeded
-from .embedding import embed
+from .embedding import embed, embed_batches, embedded
 from .score import Score
 
 EPISODES_AT_ONCE = 20
@@ -18,7 +19,7 @@ EPISODES_AT_ONCE = 20
 
 def few_shot_accuracy(
     encoder: nn.Module,
-    test: ImageSet,
+    test: Data,
     ways: int = 5,
     shots: int = 1,
     queries: int = 5,
@@ -40,7 +41,8 @@ def few_shot_accuracy(
         shots: Support examples of each class.
         queries: Query examples of each class.
         episodes: How many to average.
-        distance: ``"euclidean"`` or ``"cosine"``, for the nearest prototype.
+        distance: ``"euclidean"`` or ``"cosine"``, for the nearest prototype. A prototype is the
+            nearest whether or not distances are squared.
         seed: The same seed gives the same episodes for every encoder and rule.
         rule: Another way to get logits from ``(support, support_labels, query)``, such as
             ``losses.neighbour_logits``. It is handed several episodes at once.
@@ -48,7 +50,10 @@ def few_shot_accuracy(
     """
     checks.counts(episodes=episodes)
     checks.choice("distance", distance, ("euclidean", "cosine"))
-    sampler = EpisodeSampler(test, ways, shots, queries)
+    examples = source(test)
+    if not examples.by_position:  # it can only be read through, so embed it all
+        encoder, examples = nn.Identity(), source(embedded(encoder, examples))
+    sampler = EpisodeSampler(examples, ways, shots, queries)
     checks.choice("mislabelled", mislabelled, range(shots + 1))
     if rule and distance != "euclidean":
         raise ValueError("distance is for the nearest prototype; a rule measures in its own way")
@@ -59,7 +64,7 @@ def few_shot_accuracy(
     for shot in range(mislabelled):  # each from a different class, as far as there are enough
         positions[:, :, shot] = positions[:, :, shot].roll(1 + shot % (ways - 1), dims=1)
     used, rows = positions.unique(return_inverse=True)
-    z = embed(encoder, test.images[used])
+    z, _ = embed_batches(encoder, examples.take(used.split(examples.batch_size or BATCH_SIZE)))
 
     accuracies = []
     for group in rows.split(EPISODES_AT_ONCE):

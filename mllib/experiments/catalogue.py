@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import checks
-from . import contest, protonet, strong, wang
-from .lab import Lab
+from .protocols import contest, conv4, resnet, wang
 from .records import SHIPPED, Record
+from .runner import Runner
 
 
 class Protocol(NamedTuple):
     summary: str
-    run: Callable[[Lab], None]
+    run: Callable[[Runner], None]
 
 
 #: Every protocol by name, with a line on what it does.
@@ -24,14 +24,14 @@ PROTOCOLS = {
     "conditions": Protocol("few labels, noisy labels, convolutions", contest.conditions),
     **{
         f"conv4-{split}-{shots}-shot": Protocol(
-            "Snell et al.'s recipe", partial(protonet.as_published, split=split, shots=shots)
+            "Snell et al.'s recipe", partial(conv4.as_published, split=split, shots=shots)
         )
         for split, shots in product(("vinyals", "first-1050"), (1, 5))
     },
-    "conv4-ablations": Protocol("short runs, one change each", protonet.ablations),
-    "resnet-choices": Protocol("short runs on the validation alphabets", strong.choices),
+    "conv4-ablations": Protocol("short runs, one change each", conv4.ablations),
+    "resnet-choices": Protocol("short runs on the validation alphabets", resnet.choices),
     **{
-        f"resnet-{split}": Protocol("the strong recipe", partial(strong.protocol, split=split))
+        f"resnet-{split}": Protocol("the strong recipe", partial(resnet.protocol, split=split))
         for split in ("lake", "vinyals")
     },
 }
@@ -48,15 +48,18 @@ def record(name: str) -> Record:
     return Record.read(SHIPPED / f"{name}.json")
 
 
-def reproduce(name: str, folder: str | Path = "records", progress: bool = True) -> Record:
+def reproduce(
+    name: str, folder: str | Path = "records", progress: bool = True, compile: bool = False
+) -> Record:
     """Run the protocol ``name`` in full, and write ``folder/name.json`` and any trained weights.
 
     After an interruption, the same call carries on. To start afresh, name another folder.
+    ``compile`` trains through ``torch.compile``, which may repay a long protocol on a GPU.
     """
     checks.choice("name", name, PROTOCOLS)
     folder = Path(folder).expanduser().resolve()
     if folder.is_relative_to(SHIPPED.resolve().parents[1]):
         raise ValueError(f"{folder} is inside the package, whose records stay as they are")
-    lab = Lab(name, folder, progress)
-    PROTOCOLS[name].run(lab)
-    return lab.finish()
+    runner = Runner(name, folder, progress, compile)
+    PROTOCOLS[name].run(runner)
+    return runner.finish()

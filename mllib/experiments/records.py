@@ -12,6 +12,7 @@ import cpuinfo
 import torch
 
 from .. import checks
+from .._fast.when import has_bfloat16
 from ..files import atomically
 from ..runtime import pick_device
 
@@ -92,6 +93,8 @@ def machine() -> dict[str, str]:
     """Describe the hardware and software that training would use now."""
     device, threads = pick_device(), torch.get_num_threads()
     hardware = f"{_processor()}, {threads} thread{'s' * (threads > 1)}"
+    if device.type == "cpu" and has_bfloat16():
+        hardware += ", with bfloat16"
     if device.type != "cpu":
         hardware += f", {torch.cuda.get_device_name(device) if device.type == 'cuda' else device}"
     software = {name: version(name) for name in ("torch", "near-and-far")}

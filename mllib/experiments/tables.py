@@ -8,10 +8,10 @@ import torch
 
 from .. import checks
 from ..evaluation import Score
-from . import contest, protonet, strong
 from .catalogue import PROTOCOLS
+from .protocols import contest, conv4, resnet
+from .protocols.wang import DATASETS
 from .records import SHIPPED, Record, Trial
-from .wang import DATASETS
 
 Rows = dict[str, dict[str, Score | str]]
 Records = dict[str, Record]
@@ -105,13 +105,13 @@ def _conditions(records: Records) -> Rows:
     return rows
 
 
-def _cells(trial: Trial, names: Sequence[str] = tuple(protonet.CELLS)) -> dict[str, Score | str]:
+def _cells(trial: Trial, names: Sequence[str] = tuple(conv4.CELLS)) -> dict[str, Score | str]:
     return {name: _score(trial, name) for name in names}
 
 
 def _omniglot(records: Records) -> Rows:
     def quoted(*cells: float) -> dict[str, Score | str]:
-        return {name: f"{x}%" for name, x in zip(protonet.CELLS, cells, strict=True)}
+        return {name: f"{x}%" for name, x in zip(conv4.CELLS, cells, strict=True)}
 
     rows = {
         "Snell et al., vinyals (quoted)": quoted(98.8, 99.7, 96.0, 98.9),
@@ -147,7 +147,7 @@ def _choices(records: Records) -> Rows:
         names = {"across alphabets": "20-way 1-shot", "within alphabets": "within"}
         return {title: _score(trial, f"{name}, views={views}") for title, name in names.items()}
 
-    rows = {change: row(change, 1) for change in strong.CHANGES}
+    rows = {change: row(change, 1) for change in resnet.CHANGES}
     return rows | {f"{views} looks at test time": row("none", views) for views in (2, 4, 8)}
 
 

@@ -1,13 +1,14 @@
 """The losses of the course. Each follows its paper and returns one scalar."""
 
 from .distances import cosine_distance, euclidean, squared_euclidean
+from .gaussian import gaussian_logits
 from .information import cross_entropy, cross_entropy_loss, entropy, kl_divergence
 from .matching import matching_log_probabilities, matching_loss
+from .neighbour import neighbour_logits
 from .npair import npair_loss
 from .pair import contrastive_loss, contrastive_pair_loss, spring_energy
 from .prototypical import prototype_logits, prototypes, prototypical_loss
 from .rank import rank_n_contrast_loss
-from .rivals import gaussian_logits, neighbour_logits
 from .supcon import nt_xent_loss, supcon_loss
 from .triplet import triplet_kind, triplet_loss
 

@@ -4,7 +4,9 @@ import torch
 from torch import Tensor
 
 from .. import checks
-from ._precision import full_precision
+from ..precision import full_precision
+from ..tracing import traced
+from ._anchors import unless_refused
 
 
 @full_precision
@@ -23,6 +25,12 @@ def kl_divergence(p: Tensor, q: Tensor) -> Tensor:
     return cross_entropy(p, q) - entropy(p)
 
 
+def cross_entropy_terms(logits: Tensor, labels: Tensor, temperature: float | Tensor) -> Tensor:
+    """Return each example's loss, from logits [batch, classes] and labels [batch]."""
+    log_q = (logits / temperature).log_softmax(dim=1)
+    return -log_q.gather(1, labels[:, None])  # each row's entry in the column of its label
+
+
 @full_precision
 def cross_entropy_loss(logits: Tensor, labels: Tensor, temperature: float | Tensor = 1.0) -> Tensor:
     """Return the mean of −log softmax(logits / τ) at the true class.
@@ -33,14 +41,16 @@ def cross_entropy_loss(logits: Tensor, labels: Tensor, temperature: float | Tens
         temperature: τ.
     """
     _check(logits, labels, temperature)
-    log_q = (logits / temperature).log_softmax(dim=1)  # [batch, classes]
-    return -log_q.gather(1, labels[:, None].to(logits.device, torch.long)).mean()
+    terms = cross_entropy_terms(logits, labels.to(logits.device, torch.long), temperature)
+    return unless_refused(terms.mean(), temperature)
 
 
 def _check(logits: Tensor, labels: Tensor, temperature: float | Tensor) -> None:
     checks.matrix("logits", logits)
-    checks.labels("labels", labels, len(logits))
+    checks.labels("labels", labels, logits.shape[0])
     checks.positive(temperature=temperature)
+    if traced():
+        return
     low, high = labels.aminmax()
     if (low < 0) | (high >= logits.shape[1]):
         raise ValueError(

@@ -4,19 +4,18 @@ import torch
 from torch import Tensor
 
 from .. import checks
-from ._blocks import mean_over_anchors, positives
-from ._precision import full_precision
+from .._fast.products import inner_products
+from ..precision import full_precision
+from ._anchors import mean_over_anchors, others
+from .masked import log_softmax_where, mean_where
 
 
 def npair_terms(
-    pairs: Tensor, labels: Tensor, rows: slice, temperature: float | Tensor
-) -> tuple[Tensor, int]:
-    """Sum and count the cross-entropies of the anchors ``rows`` picking their own partners."""
-    anchors, partners = pairs.unbind(dim=1)  # [N, dim] each
-    logits = anchors[rows] @ partners.T / temperature  # [anchors, N]
-    logits = logits.masked_fill(positives(labels, rows), -torch.inf)  # a classmate is no negative
-    loss = -logits.log_softmax(dim=1).diagonal(rows.start)  # anchor i's answer is partner i
-    return loss.sum(), len(loss)
+    similarity: Tensor, own: Tensor, negative: Tensor, temperature: float | Tensor
+) -> tuple[Tensor, Tensor]:
+    """Return each anchor's loss, and whether it has a partner. Matrices are [anchors, partners]."""
+    log_q = log_softmax_where(similarity / temperature, own | negative)
+    return -mean_where(log_q, own), own.any(dim=1)  # a mean of one: the anchor's own partner
 
 
 @full_precision
@@ -34,14 +33,27 @@ def npair_loss(embeddings: Tensor, labels: Tensor, temperature: float | Tensor =
     """
     checks.batch(embeddings, labels)
     checks.positive(temperature=temperature)
-    index = _pair_up(labels)
-    pairs = embeddings[index.to(embeddings.device)]
-    return mean_over_anchors(npair_terms, pairs, labels[index[:, 0]], temperature)
+    labels = labels.to(embeddings.device)
+    index, real = _pair_up(labels)
+    y = labels[index[:, 0]]
+
+    def masks(rows: slice, columns: slice) -> tuple[Tensor, Tensor]:
+        own, negative = ~others(y, rows, columns), y[rows, None] != y[columns]
+        return own & real[columns], negative & real[columns]  # a classmate's partner is neither
+
+    anchors, partners = embeddings[index].unbind(dim=1)  # [N, dim] each
+    loss = mean_over_anchors(npair_terms, inner_products, masks, anchors, partners, temperature)
+    return loss.add(embeddings.detach().sum(), alpha=0)  # shows a NaN in any row, paired or not
 
 
-def _pair_up(labels: Tensor) -> Tensor:
-    """Return ``[N, 2]`` positions in the batch: each anchor and its partner."""
+def _pair_up(labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Return ``[N, 2]`` positions of anchors and partners, and ``[N]``: which rows are true pairs.
+
+    N is half the batch whatever the labels are, since a traced graph needs to know its shapes.
+    """
     ranked, order = labels.long().sort(stable=True)
-    place = torch.arange(len(ranked), device=labels.device) - torch.searchsorted(ranked, ranked)
-    second = (place % 2 == 1).nonzero().flatten()
-    return torch.stack([order[second - 1], order[second]], dim=1)
+    position = torch.arange(ranked.shape[0], device=labels.device)
+    is_second = (position - torch.searchsorted(ranked, ranked)) % 2
+    real, second = is_second.sort(descending=True, stable=True)
+    real, second = real[: ranked.shape[0] // 2], second[: ranked.shape[0] // 2]
+    return torch.stack([order[second - 1], order[second]], dim=1), real == 1

@@ -1,44 +1,34 @@
 """The pair loss of Hadsell, Chopra and LeCun (2006)."""
 
-from functools import partial
-
 import torch
 from torch import Tensor
 
 from .. import checks
-from ._blocks import as_numbers, mean_over_anchors
-from ._precision import full_precision
-from .distances import cosine_distance, euclidean
-
-DISTANCES = {"euclidean": euclidean, "cosine": cosine_distance}
+from ..precision import full_precision
+from . import distances
+from ._anchors import by_class, mean_over_anchors, unless_refused
 
 
-def strain(D: Tensor, similar: Tensor, margin: float | Tensor) -> Tensor:
-    """Return D for each similar pair, and max(0, m − D) for each other."""
-    squeeze = (margin - D).relu_()
-    return torch.lerp(squeeze, D, as_numbers(similar, D))  # a quick where(similar, D, squeeze)
+def pair_terms(
+    D: Tensor, positive: Tensor, negative: Tensor, margin: float | Tensor
+) -> tuple[Tensor, Tensor]:
+    """Return each pair's loss, and which pairs count. Matrices are [anchors, batch]."""
+    strain = positive * D + negative * (margin - D).relu()  # how far each spring is from rest
+    return 0.5 * strain**2, positive | negative
 
 
 def spring_energy(D: Tensor, similar: Tensor, margin: float | Tensor) -> Tensor:
     """Return ½D² for each similar pair and ½max(0, m − D)² for each other, shaped like ``D``."""
-    return 0.5 * strain(D, similar, margin).square()
-
-
-def pair_terms(
-    z: Tensor, labels: Tensor, rows: slice, margin: float | Tensor, distance: str
-) -> tuple[Tensor, int]:
-    """Sum and count the energies of the pairs i < j, for the anchors i in ``rows``."""
-    onwards = slice(rows.start, None)
-    D = DISTANCES[distance](z[rows], z[onwards])  # [anchors, others]
-    similar = labels[rows, None] == labels[onwards]
-    x = strain(D, similar, margin).triu(diagonal=1).flatten()  # triu keeps the pairs i < j
-    anchors, others = D.shape
-    return 0.5 * x.dot(x), anchors * others - anchors * (anchors + 1) // 2
+    return pair_terms(D, similar, ~similar, margin)[0]
 
 
 @full_precision
 def contrastive_loss(
-    embeddings: Tensor, labels: Tensor, margin: float | Tensor = 1.0, distance: str = "euclidean"
+    embeddings: Tensor,
+    labels: Tensor,
+    margin: float | Tensor = 1.0,
+    distance: str = "euclidean",
+    squared: bool = False,
 ) -> Tensor:
     """Return Hadsell's loss, averaged over all pairs of the batch.
 
@@ -47,11 +37,13 @@ def contrastive_loss(
         labels: ``[batch]`` integers. Two examples are similar if their labels are equal.
         margin: m, the distance beyond which a dissimilar pair costs nothing.
         distance: ``"euclidean"``, or ``"cosine"`` for 1 − cos.
+        squared: Take the square of a Euclidean distance as D. Hadsell et al. do not.
     """
     checks.batch(embeddings, labels)
     checks.positive(margin=margin)
-    checks.choice("distance", distance, DISTANCES)
-    return mean_over_anchors(partial(pair_terms, distance=distance), embeddings, labels, margin)
+    z, measure = embeddings, distances.named(distance, squared)
+    masks = by_class(labels.to(z.device), triangle=True)
+    return mean_over_anchors(pair_terms, measure, masks, z, z, margin, triangle=True)
 
 
 @full_precision
@@ -61,6 +53,7 @@ def contrastive_pair_loss(
     similar: Tensor,
     margin: float | Tensor = 1.0,
     distance: str = "euclidean",
+    squared: bool = False,
 ) -> Tensor:
     """Return Hadsell's loss, averaged over the pairs ``(first[i], second[i])``.
 
@@ -71,6 +64,7 @@ def contrastive_pair_loss(
             much of the code in circulation means the opposite.
         margin: The margin m.
         distance: ``"euclidean"`` or ``"cosine"``.
+        squared: Take the square of a Euclidean distance as D.
     """
     checks.matrix("first", first)
     checks.matrix("second", second)
@@ -79,8 +73,8 @@ def contrastive_pair_loss(
     checks.tensor("similar", similar)
     if similar.dtype != torch.bool:
         raise TypeError(f"similar must hold booleans, True for a similar pair, not {similar.dtype}")
-    checks.labels("similar", similar, len(first))
+    checks.labels("similar", similar, first.shape[0])
     checks.positive(margin=margin)
-    checks.choice("distance", distance, DISTANCES)
-    D = DISTANCES[distance](first[:, None], second[:, None]).flatten()  # [pairs]
-    return spring_energy(D, similar.to(D.device), margin).sum() / max(len(D), 1)
+    D = distances.named(distance, squared)(first[:, None], second[:, None]).flatten()  # [pairs]
+    energy = spring_energy(D, similar.to(D.device), margin)
+    return unless_refused(energy.mean() if D.shape[0] else energy.sum(), margin)

@@ -4,22 +4,21 @@ import torch
 from torch import Tensor
 
 from .. import checks
-from ._blocks import mean_over_anchors
-from ._precision import full_precision
+from .._fast.ranks import sorted_ranks
+from ..precision import full_precision
+from ._anchors import mean_over_anchors, others
 from .distances import euclidean
+from .masked import logsumexp_where
 
 
 def rank_terms(
-    z: Tensor, targets: Tensor, rows: slice, temperature: float | Tensor
-) -> tuple[Tensor, int]:
-    """Sum and count the losses of anchors i picking j among the k with |yᵢ − yₖ| ≥ |yᵢ − yⱼ|."""
-    nearness = -(targets[rows, None] - targets).abs().sum(dim=2)  # [anchors, batch]
-    nearness.diagonal(rows.start).fill_(torch.inf)  # the anchor sorts last, and is cut off
-    nearness, order = (x[:, :-1].contiguous() for x in nearness.sort(dim=1))  # farthest first
-    logits = -euclidean(z[rows], z).gather(1, order) / temperature
-    last_rival = torch.searchsorted(nearness, nearness, right=True) - 1  # ties are rivals too
-    loss = logits.logcumsumexp(dim=1).gather(1, last_rival) - logits
-    return loss.sum(), loss.numel()
+    D: Tensor, gap: Tensor, other: Tensor, temperature: float | Tensor
+) -> tuple[Tensor, Tensor]:
+    """Return the loss of each pair (i, j), and which count. Matrices are [anchors, batch]."""
+    logits = -D / temperature
+    crowd = other[:, None, :] & (gap[:, None, :] >= gap[:, :, None])  # [i, j, k]: is k in R(i, j)?
+    loss = logsumexp_where(logits[:, None, :], crowd) - logits
+    return torch.where(other, loss, 0), other
 
 
 @full_precision
@@ -36,12 +35,17 @@ def rank_n_contrast_loss(
     checks.matrix("embeddings", embeddings)
     checks.tensor("targets", targets)
     checks.positive(temperature=temperature)
-    if targets.ndim not in (1, 2) or len(targets) != len(embeddings):
+    if targets.ndim not in (1, 2) or targets.shape[0] != embeddings.shape[0]:
         wanted = f"[{len(embeddings)}] or [{len(embeddings)}, outputs]"
         raise ValueError(f"targets must have shape {wanted}, but has {list(targets.shape)}")
     targets = targets.detach() if targets.is_floating_point() else targets.long()
     if embeddings.is_mps or not targets.is_floating_point():
         targets = (targets - targets[:1]).float()  # float32 would blur the gaps of large targets
     checks.finite("targets", targets)
-    columns = targets[:, None] if targets.ndim == 1 else targets
-    return mean_over_anchors(rank_terms, embeddings, columns, temperature)
+    y = (targets[:, None] if targets.ndim == 1 else targets).to(embeddings.device)
+
+    def gaps(rows: slice, columns: slice) -> tuple[Tensor, Tensor]:
+        return (y[rows, None] - y[columns]).abs().sum(dim=2), others(y, rows, columns)
+
+    z = embeddings
+    return mean_over_anchors(rank_terms, euclidean, gaps, z, z, temperature, sorting=sorted_ranks)

@@ -1,33 +1,37 @@
 """SupCon (Khosla et al., 2020) and its label-free special case, NT-Xent (Chen et al., 2020)."""
 
-from functools import partial
-
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from .. import checks
-from ._blocks import as_numbers, mean_over_anchors, positives
-from ._precision import full_precision
+from .._fast import when
+from .._fast.products import inner_products
+from .._fast.supcon import supcon_by_class_totals
+from ..precision import full_precision
+from ..sphere import unit
+from ._anchors import averaged, by_class, mean_over_anchors
+from .masked import log_softmax_where, logsumexp_where, mean_where
 
 
 def supcon_terms(
-    z: Tensor, labels: Tensor, rows: slice, temperature: float | Tensor, variant: str
+    similarity: Tensor, positive: Tensor, negative: Tensor, temperature: float | Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Sum and count the losses of the anchors ``rows`` that have a positive; ‖z‖ is 1."""
-    never = torch.finfo(z.dtype).min  # a logit whose probability is 0
-    logits = (z[rows] / temperature) @ z.T  # [anchors, batch]
-    logits.diagonal(rows.start).fill_(never)  # an anchor is not its own option
-    log_q = logits.log_softmax(dim=1)
+    """Return each anchor's loss, and whether it has a positive. Matrices are [anchors, batch]."""
+    log_q = log_softmax_where(similarity / temperature, positive | negative)
+    return -mean_where(log_q, positive), positive.sum(dim=1) > 0
 
-    P = as_numbers(positives(labels, rows), z)  # 1 for each positive, else 0
-    size = P.sum(dim=1)  # |P(i)|
-    if variant == "out":  # the mean of the logs
-        loss = -(P * log_q).sum(dim=1) / size.clamp_min(1)
-    else:  # the log of the mean
-        loss = size.log() - log_q.masked_fill(P == 0, never).logsumexp(dim=1)
-        loss = torch.where(size > 0, loss, 0)
-    return loss.sum(), size.count_nonzero()
+
+def supcon_in_terms(
+    similarity: Tensor, positive: Tensor, negative: Tensor, temperature: float | Tensor
+) -> tuple[Tensor, Tensor]:
+    """The same, with the mean over the positives inside the logarithm."""
+    log_q = log_softmax_where(similarity / temperature, positive | negative)
+    size = positive.sum(dim=1).to(log_q.dtype)  # |P(i)|
+    loss = size.log() - logsumexp_where(log_q, positive)
+    return torch.where(size > 0, loss, 0), size > 0
+
+
+VARIANTS = {"out": supcon_terms, "in": supcon_in_terms}
 
 
 @full_precision
@@ -48,7 +52,7 @@ def supcon_loss(
     """
     checks.floats("embeddings", embeddings)
     checks.positive(temperature=temperature)
-    checks.choice("variant", variant, ("out", "in"))
+    checks.choice("variant", variant, VARIANTS)
     shape = list(embeddings.shape)
     if len(shape) not in (2, 3):
         raise ValueError(f"embeddings must be [batch, dim] or [batch, views, dim], but are {shape}")
@@ -56,13 +60,14 @@ def supcon_loss(
     if labels is None:
         if views < 2:
             raise ValueError(f"without labels, embeddings need two views or more, but are {shape}")
-        labels = torch.arange(len(embeddings))
-    checks.labels("labels", labels, len(embeddings))
+        labels = torch.arange(shape[0])
+    checks.labels("labels", labels, shape[0])
 
-    z = F.normalize(embeddings.flatten(end_dim=-2), dim=1)
-    terms = partial(supcon_terms, variant=variant)
-    labels = labels.repeat_interleave(views) if views > 1 else labels
-    return mean_over_anchors(terms, z, labels, temperature)
+    z = unit(embeddings.flatten(end_dim=-2))
+    labels = labels.to(z.device)[:, None].expand(-1, views).flatten()
+    if variant == "out" and when.class_totals(z):
+        return averaged(*supcon_by_class_totals(z, labels, temperature), z, temperature)
+    return mean_over_anchors(VARIANTS[variant], inner_products, by_class(labels), z, z, temperature)
 
 
 def nt_xent_loss(embeddings: Tensor, temperature: float | Tensor = 0.1) -> Tensor:

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from .. import checks
-from ._blocks import mean_over_anchors, positives
-from ._precision import full_precision, widest
-from ._ranking import window_counts
-from .distances import euclidean, squared_euclidean
+from .._fast.triplets import counted_triplets
+from ..precision import full_precision
+from . import distances
+from ._anchors import by_class, mean_over_anchors
 
 
 def triplet_kind(to_positive: Tensor, to_negative: Tensor, margin: float) -> Tensor:
@@ -21,24 +21,24 @@ def triplet_kind(to_positive: Tensor, to_negative: Tensor, margin: float) -> Ten
 
 
 def triplet_terms(
-    z: Tensor, labels: Tensor, rows: slice, margin: float | Tensor, mining: str, squared: bool
+    D: Tensor, positive: Tensor, negative: Tensor, margin: float | Tensor, mining: str
 ) -> tuple[Tensor, Tensor]:
-    """Sum and count max(0, D²(a, p) − D²(a, n) + m) over the triplets of the anchors ``rows``."""
-    D = (squared_euclidean if squared else euclidean)(z[rows], z)  # [anchors, batch]
-    positive, negative = positives(labels, rows), labels[rows, None] != labels
-    triplets = positive.sum(dim=1) * negative.sum(dim=1)  # [anchors]
+    """Return each triplet's loss, and which are mined. The arguments are [anchors, batch]."""
+    D_ap, D_an = D[:, :, None], D[:, None, :]  # together, [anchors, positives, negatives]
+    hinge = (D_ap - D_an + margin).relu()
+    mined = positive[:, :, None] & negative[:, None, :]
+    if mining == "semihard":
+        mined = mined & (D_ap < D_an) & (D_an < D_ap + margin)
+    return hinge * mined, mined
 
-    if mining == "hard":
-        farthest_positive = torch.where(positive, D, -torch.inf).amax(dim=1)
-        nearest_negative = torch.where(negative, D, torch.inf).amin(dim=1)
-        hinge = (farthest_positive - nearest_negative + margin).relu()
-        return hinge.sum(), triplets.count_nonzero()
 
-    # A triplet inside the margin adds D²(a, p) + m and takes away D²(a, n). So it is enough to
-    # know how often each distance plays each part.
-    as_positive, as_negative = window_counts(D, positive, negative, margin, mining == "semihard")
-    total = (as_positive * widest(D + margin) - as_negative * widest(D)).sum()
-    return total, (triplets if mining == "all" else as_positive).sum()
+def hardest_terms(
+    D: Tensor, positive: Tensor, negative: Tensor, margin: float | Tensor
+) -> tuple[Tensor, Tensor]:
+    """Return the loss of each anchor's hardest triplet, and whether it has one."""
+    D_ap = torch.where(positive, D, -torch.inf).amax(dim=1)  # the farthest positive
+    D_an = torch.where(negative, D, torch.inf).amin(dim=1)  # the nearest negative
+    return (D_ap - D_an + margin).relu(), positive.any(dim=1) & negative.any(dim=1)
 
 
 @full_precision
@@ -63,5 +63,9 @@ def triplet_loss(
     checks.batch(embeddings, labels)
     checks.positive(margin=margin)
     checks.choice("mining", mining, ("all", "semihard", "hard"))
-    terms = partial(triplet_terms, mining=mining, squared=squared)
-    return mean_over_anchors(terms, embeddings, labels, margin)
+    z, measure = embeddings, distances.named("euclidean", squared)
+    masks = by_class(labels.to(z.device))
+    if mining == "hard":
+        return mean_over_anchors(hardest_terms, measure, masks, z, z, margin)
+    listed, counted = (partial(f, mining=mining) for f in (triplet_terms, counted_triplets))
+    return mean_over_anchors(listed, measure, masks, z, z, margin, sorting=counted)

@@ -1,10 +1,10 @@
 """The networks of the course."""
 
 from .conv4 import Conv4
-from .described import DescribedPrototypes
 from .mlp import LinearProbe, MLPEncoder, ProjectionHead, UnitNorm
 from .resnet import ResNet
 from .weights import load, pretrained, save
+from .zero_shot import DescribedPrototypes
 
 __all__ = [
     "Conv4",

@@ -11,7 +11,7 @@ def centred(images: Tensor) -> Tensor:
 
     Takes ``[batch, 1, height, width]`` with paper at 0, and returns ``[batch, 1, 28, 28]``.
     """
-    ink = images[:, 0].detach().float().clamp_min(0) + 1e-8
+    ink = images[:, 0].to(torch.promote_types(images.dtype, torch.float32)).clamp_min(0) + 1e-8
     (row, height), (column, width) = _moments(ink.sum(dim=2)), _moments(ink.sum(dim=1))
     step = ((height**2 + width**2) / 2).sqrt() / SPREAD  # one zoom for both axes keeps the shape
     down = _resampler(row, step, images.shape[2]).to(images)

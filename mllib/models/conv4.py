@@ -1,19 +1,15 @@
 """The four-block convolutional encoder of Vinyals et al. (2016) and Snell et al. (2017)."""
 
-import torch
 from torch import Tensor, nn
-
-from ._first_block import run_first_block
-from ._winograd import Conv3x3
 
 
 def conv_block(inputs: int, outputs: int) -> nn.Sequential:
     """Convolution, BatchNorm, ReLU and 2×2 max-pooling, which halves the height and width."""
     return nn.Sequential(
-        Conv3x3(inputs, outputs),
+        nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),  # BatchNorm would cancel a bias
         nn.BatchNorm2d(outputs),
-        nn.MaxPool2d(2),  # ReLU and max commute, and this order leaves ReLU a quarter of the work
-        nn.ReLU(inplace=True),
+        nn.ReLU(),
+        nn.MaxPool2d(2),
     )
 
 
@@ -23,14 +19,12 @@ class Conv4(nn.Module):
     def __init__(self, channels: int = 1, width: int = 64) -> None:
         super().__init__()
         self.channels, self.arguments = channels, {"channels": channels, "width": width}
-        self.first = conv_block(channels, width)
-        self.rest = nn.Sequential(*(conv_block(width, width) for _ in range(3)))
+        self.first = conv_block(channels, width)  # 28 → 14
+        self.rest = nn.Sequential(*(conv_block(width, width) for _ in range(3)))  # 7, 3, 1
 
     def forward(self, x: Tensor) -> Tensor:
         check_images(x, self.channels)
-        x = run_first_block(self.first, x)  # self.first(x), by a faster route: 28 → 14
-        x = self.rest(x.contiguous(memory_format=torch.channels_last))  # 14 → 7 → 3 → 1
-        return x.flatten(start_dim=1)
+        return self.rest(self.first(x)).flatten(start_dim=1)
 
 
 def check_images(images: Tensor, channels: int) -> None:

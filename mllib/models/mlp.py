@@ -1,16 +1,16 @@
 """The fully connected network of Wang's experiment: an encoder and its two kinds of head."""
 
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .. import checks
+from ..sphere import unit
 
 
 class UnitNorm(nn.Module):
     """Scale each row to length 1."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.normalize(x, dim=-1)
+        return unit(x)
 
 
 class MLPEncoder(nn.Module):
@@ -50,4 +50,4 @@ class LinearProbe(nn.Linear):
         return super().forward(input) / self.temperature
 
     def extra_repr(self) -> str:
-        return f"{super().extra_repr()}, temperature={self.temperature}"
+        return f"{super().extra_repr()}, temperature={self.temperature:g}"

@@ -1,12 +1,10 @@
 """A small residual network (He et al., 2016) for handwritten characters."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .. import checks
-from ._first_block import run_first_block
-from ._winograd import Conv3x3
+from ..sphere import unit
 from .centring import centred
 from .conv4 import check_images, conv_block
 
@@ -19,16 +17,16 @@ class Residual(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.path = nn.Sequential(
-            Conv3x3(inputs, outputs),
+            nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
             nn.BatchNorm2d(outputs),
-            nn.ReLU(inplace=True),
-            Conv3x3(outputs, outputs),
+            nn.ReLU(),
+            nn.Conv2d(outputs, outputs, 3, padding=1, bias=False),
             nn.BatchNorm2d(outputs),
         )
         self.shortcut = nn.Identity() if inputs == outputs else nn.Conv2d(inputs, outputs, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.max_pool2d(self.path(x) + self.shortcut(x), 2, ceil_mode=True).relu()
+        return nn.functional.max_pool2d(self.path(x) + self.shortcut(x), 2, ceil_mode=True).relu()
 
 
 class Trunk(nn.Module):
@@ -42,8 +40,7 @@ class Trunk(nn.Module):
         self.last = nn.Sequential(nn.Flatten(), nn.Linear(4 * c, dim, False), nn.BatchNorm1d(dim))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = run_first_block(self.first, x).contiguous(memory_format=torch.channels_last)
-        return F.normalize(self.last(self.blocks(x)))
+        return unit(self.last(self.blocks(self.first(x))))
 
 
 class ResNet(nn.Module):
@@ -74,4 +71,4 @@ class ResNet(nn.Module):
         turned = [x.rot90(k, dims=(2, 3)) for k in range(4)]
         views = [*turned, *(view.flip(3) for view in turned)]
         used = views[: 1 if self.training else self.arguments["views"]]
-        return RADIUS * F.normalize(torch.cat([self.trunk(view) for view in used], dim=1))
+        return RADIUS * unit(torch.cat([self.trunk(view) for view in used], dim=1))

@@ -9,7 +9,8 @@ from .diagrams import episode_steps, seven_segments, two_stages
 from .embeddings import joint_densities, pca_scatters
 from .images import episode_grid, image_grid
 from .marks import Bars, Line, Points, Regions, Segments
-from .scene import Gallery, Panel, Scene
+from .panels import Gallery, Panel
+from .scene import Scene
 from .style import BLUE, GOLD, GREY, INK, PALETTE, PURPLE, RED, use_style
 from .tables import table
 

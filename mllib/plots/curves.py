@@ -8,7 +8,8 @@ from torch import Tensor
 
 from ..training import History
 from .marks import Line, array
-from .scene import Panel, Scene
+from .panels import Panel
+from .scene import Scene
 from .style import BLUE, GREY, RED, literal, new_figure
 
 MOST_POINTS_ON_A_CURVE = 100

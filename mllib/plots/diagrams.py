@@ -7,7 +7,8 @@ from torch import Tensor
 from .. import losses
 from ..data import Episode
 from .marks import Bars, Points, Segments
-from .scene import Panel, Scene
+from .panels import Panel
+from .scene import Scene
 from .style import BLUE, GOLD, GREY, INK, colour, new_figure
 
 _STAGES = {

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from ..evaluation import principal_components
 from .marks import Points
-from .scene import Panel, Scene
+from .panels import Panel
+from .scene import Scene
 from .style import BLUE, WIDTH, colour, literal, new_figure
 
 MOST_POINTS_FOR_A_DENSITY = 2000

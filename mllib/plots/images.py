@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from ..data import Episode
-from .scene import Gallery, Scene
+from .panels import Gallery
+from .scene import Scene
 
 
 def image_grid(

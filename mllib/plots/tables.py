@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .scene import as_text
+from .panels import as_text
 
 
 def table(rows: Mapping[Any, Mapping[Any, object]], title: str = "") -> Any:

@@ -1,100 +1,144 @@
 """Save a run after each epoch, and resume it only as the same run."""
 
-import hashlib
-import math
-import pickle
-from collections.abc import Callable, Mapping
+import io
+import zipfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch.optim import Optimizer
+from torch.utils.weak import WeakTensorKeyDictionary
 
 from .. import checks
+from .._version_1.checkpoints import changes_since_version_1
+from ..data.sources import Source
 from ..files import atomically
+from . import first_weights
+from .description import described
 from .history import History
+from .monitor import Monitor
+from .optimisers import weights_of
 from .settings import Settings
+from .sketch import alike
+from .task import Task
 
-FORMAT, VERSION = "near-and-far checkpoint", 1
-
-
-def digest(*tensors: Tensor) -> str:
-    """Return a short fingerprint of the tensors' contents."""
-    total = hashlib.sha256()
-    for tensor in tensors:
-        total.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
-    return total.hexdigest()[:16]
-
-
-def probe(*shape: int) -> Tensor:
-    """Return fixed numbers in [−1, 1]. What a function makes of them tells it from another."""
-    return (torch.arange(math.prod(shape), dtype=torch.float64) ** 2).sin().float().view(shape)
+FORMAT, VERSION = "near-and-far checkpoint", 2
+_HOW_IT_COMPUTES = {"params", "param_names", "fused", "foreach", "capturable", "initial_lr"}
+_trained_into = WeakTensorKeyDictionary()  # the checkpoint that each live weight was last part of
 
 
 class Checkpoint:
     """The file named by ``settings.checkpoint``. Without one, both methods do nothing."""
 
     def __init__(
-        self,
-        model: nn.Module,
-        optimiser: torch.optim.Optimizer,
-        settings: Settings,
-        steps: int,
-        identity: Callable[[], Mapping[str, Any]],
+        self, monitor: Monitor, optimiser: Optimizer, task: Task, settings: Settings
     ) -> None:
-        self.model, self.optimiser = model, optimiser
+        self.monitor, self.optimiser, self.task, self.settings = monitor, optimiser, task, settings
         self.path = Path(settings.checkpoint).expanduser() if settings.checkpoint else None
         if self.path:
-            run = {name: getattr(settings, name) for name in ("lr", "schedule", "weight_decay")}
-            run |= {"seed": settings.seed, "steps": steps, "model": _layout(model), **identity()}
-            # NumPy's scalars become Python's, since loading accepts nothing but plain data.
-            self.run = {name: x.item() if hasattr(x, "item") else x for name, x in run.items()}
+            self.learners = monitor.learners
+            self.parts = self._parts()
+            self.run, self.start = described(self.parts), first_weights.moments(self.learners)
+            self.outside = [w for w in weights_of(optimiser) if w not in self._names()]
+
+    def _names(self) -> dict[Any, str]:
+        return {weight: name for name, weight in self.learners.named_parameters()}
+
+    def _parts(self) -> dict[str, Any]:
+        """Return everything that decides the result, but for the machine."""
+        settings, names = self.settings, self._names()
+        parts: dict[str, Any] = {"optimiser": type(self.optimiser)}
+        for i, group in enumerate(self.optimiser.param_groups):
+            prefix = f"group {i}'s " * bool(i)
+            parts[f"{prefix}weights"] = " ".join(names.get(w, "other") for w in group["params"])
+            parts |= {prefix + k: x for k, x in group.items() if k not in _HOW_IT_COMPUTES}
+        parts |= {"schedule": settings.schedule, "seed": settings.seed, "steps": self.task.steps}
+        parts |= {"model": self.learners[0], "loss": self.task.loss, "batches": self.task.batches}
+        judge = settings.keep_best, settings.lower_is_better, settings.monitor_every
+        parts["keep_best"] = settings.keep_best and (*judge, settings.monitor)
+        parts["generators"] = [generator.initial_seed() for generator in self.task.generators]
+        return parts | dict(self.task.identity())
 
     def save(self, history: History) -> None:
-        if self.path:
-            state = {"model": self.model.state_dict(), "optimiser": self.optimiser.state_dict()}
-            for group in state["optimiser"]["param_groups"]:
-                group.update(lr=float(group["lr"]), weight_decay=float(group["weight_decay"]))
-            header = {"format": FORMAT, "version": VERSION, "run": self.run}
-            with atomically(self.path) as draft:
-                torch.save({**header, **state, "history": vars(history)}, draft)
+        if not self.path:
+            return
+        # What the run itself changes, such as a running average or a counter, does not define it.
+        now = described({name: x for name, x in self.parts.items() if not isinstance(x, Source)})
+        self.run = {name: x for name, x in self.run.items() if alike(x, now.get(name, x))}
+        model, loss = self.learners
+        optimiser = self.optimiser.state_dict()
+        for group in optimiser["param_groups"]:  # loading accepts Python's numbers, but not NumPy's
+            group |= {name: x.item() for name, x in group.items() if isinstance(x, np.generic)}
+        state = {
+            **{"format": FORMAT, "version": VERSION, "run": self.run, "start": self.start},
+            **{"model": model.state_dict(), "loss": loss.state_dict(), "best": self.monitor.best},
+            "outside": [weight.detach() for weight in self.outside],
+            "optimiser": optimiser,
+            "generators": [generator.get_state() for generator in self.task.generators],
+            "history": vars(history),
+        }
+        torch.save(state, content := io.BytesIO())
+        with atomically(self.path) as draft:
+            draft.write_bytes(content.getbuffer())
 
     def resume(self) -> History:
-        if not (self.path and self.path.exists()):
+        if not self.path:
             return History()
-        saved = _read(self.path)
-        changed = [
-            f"{name} was {saved['run'].get(name)!r} and is now {now!r}"
-            for name, now in self.run.items()
-            if not _same(saved["run"].get(name), now)
-        ]
-        if changed:
+        history = self._restore(_read(self.path)) if self.path.exists() else History()
+        for weight in self.learners.parameters():
+            _trained_into[weight] = self.path.resolve()
+        return history
+
+    def _restore(self, saved: dict[str, Any]) -> History:
+        if changes := self._changes(saved):
+            more = f"; and {len(changes) - 4} more" * (len(changes) > 4)
             raise ValueError(
-                f"{self.path} belongs to another run: {'; '.join(changed)}. "
-                "Go back to those settings, or name another file."
+                f"{self.path} belongs to another run: {'; '.join(changes[:4])}{more}. "
+                "Go back to that run's settings, or name another file."
             )
-        self.model.load_state_dict(saved["model"])
+        self.learners[0].load_state_dict(saved["model"])
         self.optimiser.load_state_dict(saved["optimiser"])
+        if saved["version"] > 1:
+            self.learners[1].load_state_dict(saved["loss"])
+            for weight, value in zip(self.outside, saved["outside"], strict=True):
+                weight.detach().copy_(value)
+            for generator, state in zip(self.task.generators, saved["generators"], strict=True):
+                generator.set_state(state)
+            self.run, self.start, self.monitor.best = saved["run"], saved["start"], saved["best"]
+        else:
+            self.start = {}  # the file does not say where its run began
         return History(**saved["history"])
 
+    def _changes(self, saved: dict[str, Any]) -> list[str]:
+        if saved["version"] == 1:
+            return changes_since_version_1(saved, self.parts, self.learners[0], self.task.loss)
+        changes = [
+            _change(name, before, self.run[name])
+            for name, before in saved["run"].items()
+            if name in self.run and not alike(before, self.run[name])
+        ]
+        carried_on = self.path and self.path.resolve()
+        weights = self.learners.named_parameters()
+        if not any(_trained_into.get(weight) == carried_on for _, weight in weights):
+            changed = first_weights.differences(saved["start"], self.start)
+            changes += [f"it began from other weights, such as {name[2:]}" for name in changed[:1]]
+        return changes
 
-def _layout(model: nn.Module) -> str:
-    shapes = [n for weight in model.state_dict().values() for n in (*weight.shape, -1)]
-    temperatures = [getattr(layer, "temperature", None) for layer in model.modules()]
-    fixed = [t for t in temperatures if isinstance(t, int | float)]
-    return f"layout {digest(torch.tensor(shapes + fixed, dtype=torch.float64))}"
 
-
-def _same(before: Any, now: Any) -> bool:
-    if isinstance(before, float) and isinstance(now, float):  # probes differ a little by machine
-        return math.isclose(before, now, rel_tol=1e-4)
-    return before == now
+def _change(name: str, before: Any, now: Any) -> str:
+    if isinstance(before, torch.Tensor) or name.endswith(("hash", "values")) or ".code" in name:
+        return f"{name} changed"
+    return f"{name} was {before!r:.60} and is now {now!r:.60}"
 
 
 def _read(path: Path) -> dict[str, Any]:
     try:
+        with zipfile.ZipFile(path) as archive:  # torch writes checksums, but never reads them
+            if part := archive.testzip():
+                raise zipfile.BadZipFile(f"{part} has the wrong checksum")
         saved = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError) as error:
+    except Exception as error:  # damage can trip up the readers anywhere
         raise ValueError(f"{path} is damaged or is not a checkpoint; it was left as is") from error
     checks.header(path, saved, FORMAT, VERSION)
     return saved

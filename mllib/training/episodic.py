@@ -1,40 +1,43 @@
 """Episodic training: every step is a small few-shot task."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial
+from typing import Any, Unpack
 
 from torch import Tensor, nn
 
 from .. import checks
-from ..data import EpisodeSampler, ImageSet
-from ..evaluation import embed
+from ..data import EpisodeSampler
+from ..data.sources import Batch, Data, source
 from ..losses import prototypical_loss
-from .checkpoints import probe
+from ..runtime import pick_device
+from .batches import Augment, augmented
 from .history import History
-from .loop import Task, fit
-from .resident import Augment, Resident
-from .settings import Settings
+from .loop import fit
+from .settings import Options, Settings
+from .task import Task
 
+EpisodeLoss = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 EPISODES_PER_EPOCH = 100
 
 
 def train_prototypical(
     encoder: nn.Module,
-    train: ImageSet,
+    train: Data,
     ways: int = 60,
     shots: int = 1,
     queries: int = 5,
     episodes: int = 300,
     *,
-    loss: Callable[[Tensor, Tensor, Tensor, Tensor], Tensor] = prototypical_loss,
+    loss: EpisodeLoss = prototypical_loss,
     augment: Augment | None = None,
-    **settings: Any,
+    **settings: Unpack[Options],
 ) -> History:
     """Train ``encoder`` on random episodes. For checkpoints and monitors, 100 make an epoch.
 
     Args:
         encoder: Any module from a batch of images to embeddings.
-        train: The labelled images.
+        train: The labelled examples: an ``ImageSet``, a ``Dataset`` or a ``DataLoader``.
         ways: Classes in an episode.
         shots: Support examples of each class.
         queries: Query examples of each class.
@@ -44,23 +47,21 @@ def train_prototypical(
         **settings: The fields of ``Settings``.
     """
     checks.counts(episodes=episodes)
-    sampler = EpisodeSampler(train, ways, shots, queries)
-    options = Settings(**settings)
-    resident = Resident(train, augment, options.device)
+    options, examples = Settings(**settings), source(train)
+    examples.check_positions()
+    sampler, device = EpisodeSampler(examples, ways, shots, queries), pick_device(options.device)
+    examples = examples.to(device)
 
-    def batches() -> Iterator[tuple[Tensor, Tensor]]:
-        for positions in sampler.positions(EPISODES_PER_EPOCH).to(resident.device):
-            yield resident.take(positions.flatten())  # support and queries, in one batch
+    def batches() -> Iterator[Batch]:
+        positions = sampler.positions(EPISODES_PER_EPOCH).flatten(1)  # support and queries, as one
+        return augmented(examples.take(positions), augment, device)
 
-    def episode_loss(z: Tensor, _: object) -> Tensor:
-        return loss(*sampler.divide(z.reshape(ways, shots + queries, -1)))
+    shape = {"ways": ways, "shots": shots, "queries": queries}
+    identity = {**shape, "batches": examples, "augment": augment, "loss": loss}
+    episode_loss = partial(_on_episode, loss, sampler)
+    task = Task(batches, episode_loss, EPISODES_PER_EPOCH, episodes, lambda: identity)
+    return fit(encoder, task, options)
 
-    def identity() -> dict[str, Any]:
-        dim = embed(encoder, train.images[:2], device=resident.device).shape[1]
-        value = episode_loss(probe(ways * (shots + queries), dim).to(resident.images), None).item()
-        shape = {"ways": ways, "shots": shots, "queries": queries}
-        return {**resident.identity(), **shape, "the loss on a fixed episode": value}
 
-    return fit(
-        encoder, Task(batches, episode_loss, EPISODES_PER_EPOCH, episodes, identity), options
-    )
+def _on_episode(loss: EpisodeLoss, sampler: EpisodeSampler, z: Tensor, _: Any) -> Tensor:
+    return loss(*sampler.divide(z.reshape(sampler.ways, sampler.shots + sampler.queries, -1)))

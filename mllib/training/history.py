@@ -16,11 +16,13 @@ class History:
         loss: The loss at every step.
         steps: How many steps had been taken each time the monitor ran.
         metrics: What the monitor returned each time, by name.
+        best_step: With ``keep_best``, how many steps the weights that were kept had taken.
     """
 
     loss: list[float] = field(default_factory=list)
     steps: list[int] = field(default_factory=list)
     metrics: dict[str, list[Any]] = field(default_factory=dict)
+    best_step: int | None = None
 
     def record(self, values: Mapping[str, Any]) -> None:
         """Add one reading of the monitor: numbers as floats, arrays as tensors on the CPU."""

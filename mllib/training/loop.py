@@ -1,9 +1,10 @@
-"""The training loop. Every protocol in the course is this loop with a different ``Task``."""
+"""The training loop: ``train_step``, with a schedule, a monitor and a checkpoint around it."""
 
 import math
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -11,68 +12,85 @@ import torch
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
-from ..runtime import evaluating, pick_device, placed, seeded
-from ._cuda import accelerated
+from .. import inputs, runtime
+from .._fast.layers import accelerated
 from .checkpoints import Checkpoint
 from .history import History
-from .settings import Settings
+from .monitor import Monitor
+from .optimisers import follow_weights, optimising, set_rates
+from .settings import SCHEDULES, Settings
+from .step import train_step
+from .task import Task
+
+_HINT = (
+    "Look for NaN in the inputs, a learning rate that is too high, or a log, root or division of "
+    "zero in the loss."
+)
 
 
 class TrainingError(RuntimeError):
-    """Training met a loss that is NaN or infinite."""
-
-
-@dataclass(frozen=True)
-class Task:
-    """What a protocol gives the loop.
-
-    Args:
-        batches: Yields one epoch of ``(inputs, targets)`` on the training device.
-        loss: Turns the model's outputs and the targets into one number.
-        steps_per_epoch: How many batches an epoch has.
-        steps: How many to train on in all.
-        identity: Returns whatever tells this task from another, so that a checkpoint of one
-            is never resumed as the other.
-    """
-
-    batches: Callable[[], Iterable[tuple[Tensor, Any]]]
-    loss: Callable[[Tensor, Any], Tensor]
-    steps_per_epoch: int
-    steps: int
-    identity: Callable[[], Mapping[str, Any]] = dict
+    """Training met a loss or a weight that is NaN or infinite."""
 
 
 def fit(model: nn.Module, task: Task, settings: Settings) -> History:
-    """Train ``model`` on ``task`` with Adam, and return the history."""
-    device = pick_device(settings.device)
-    with placed(model, device), accelerated(model, device) as forward:
-        optimiser = _adam(model, settings)
-        checkpoint = Checkpoint(model, optimiser, settings, task.steps, task.identity)
+    """Train ``model`` on ``task``, and return the history."""
+    device, loss_parts = runtime.pick_device(settings.device), task.learners()
+    learners, schedule = nn.ModuleList([model, loss_parts]), SCHEDULES[settings.schedule]
+    with _ready(model, loss_parts, settings), optimising(model, loss_parts, settings) as optimiser:
+        rates = [group["lr"] for group in optimiser.param_groups]
+        monitor = Monitor(learners, task, settings)
+        checkpoint = Checkpoint(monitor, optimiser, task, settings)
         history = checkpoint.resume()
-        _monitor(model, task, settings, history)
+        forward, loss = _forward(model, settings), partial(_checked, task.loss, history)
+        monitor.read(history)
         with _progress(task, settings, history) as bar:
-            while (start := len(history.loss)) < task.steps:
-                _training_mode(model)
-                with seeded(_epoch_seed(settings, start), device):
-                    for inputs, targets in islice(task.batches(), task.steps - start):
-                        loss = task.loss(forward(inputs), targets)
-                        history.loss.append(_finite(loss, history))
-                        optimiser.zero_grad()
-                        loss.backward()
-                        rate = settings.rate(len(history.loss) - 1, task.steps)
-                        optimiser.param_groups[0]["lr"] = rate
-                        optimiser.step()
-                        _monitor(model, task, settings, history)
+            while len(history.loss) < task.steps:
+                with _epoch(learners, settings, history):
+                    for batch in islice(task.batches(), task.steps - len(history.loss)):
+                        set_rates(optimiser, rates, schedule(len(history.loss), task.steps))
+                        x, y = inputs.moved(batch, device)
+                        with accelerated(model, settings.bfloat16):
+                            history.loss.append(train_step(forward, loss, optimiser, x, y))
+                        monitor.read(history)
                         bar.set_postfix_str(f"loss {history.loss[-1]:.3f}", refresh=False)
                         bar.update()
-                if len(history.loss) == start:
-                    raise ValueError("the task's batches() yielded nothing")
                 checkpoint.save(history)
-        optimiser.zero_grad()
+        monitor.restore_best()
     model.eval()
     if not any(history.loss):
         warnings.warn("the loss was 0 at every step: does any batch have a positive?", stacklevel=2)
     return history
+
+
+@contextmanager
+def _ready(model: nn.Module, loss: nn.Module, settings: Settings) -> Iterator[None]:
+    """Lend both to the device, and undo whatever around the call would keep them from learning."""
+    device = runtime.pick_device(settings.device)
+    with (
+        ExitStack() as afterwards,
+        torch.inference_mode(False),
+        torch.enable_grad(),
+        runtime.fresh_casts(),
+        runtime.repeatable_kernels(),
+        runtime.placed(model, device),
+        runtime.placed(loss, device),
+    ):
+        afterwards.callback(follow_weights, settings.optimiser)
+        yield
+
+
+@contextmanager
+def _epoch(learners: nn.ModuleList, settings: Settings, history: History) -> Iterator[None]:
+    """Each epoch has a seed of its own, so a resumed run sees the batches it would have seen."""
+    start = len(history.loss)
+    _training_mode(learners[0])
+    with runtime.seeded(hash((settings.seed, start)) % 2**32, settings.device):
+        yield
+    if len(history.loss) == start:
+        raise ValueError("the training set is empty: the task's batches() yielded nothing")
+    weights = (w for w in learners.parameters() if w.grad is not None)
+    if not all(weight.isfinite().all() for weight in weights):
+        raise TrainingError(f"a weight is NaN or infinite after step {len(history.loss)}. {_HINT}")
 
 
 def _training_mode(model: nn.Module) -> None:
@@ -85,37 +103,24 @@ def _training_mode(model: nn.Module) -> None:
             layer.eval()
 
 
-def _adam(model: nn.Module, settings: Settings) -> torch.optim.Optimizer:
-    weights = [weight for weight in model.parameters() if weight.requires_grad]
-    if not weights:
-        raise ValueError("the model has no trainable parameters")
-    return torch.optim.AdamW(weights, settings.lr, weight_decay=settings.weight_decay, fused=True)
+def _forward(model: nn.Module, settings: Settings) -> Callable[[Any], Any]:
+    def forward(x: Any) -> Any:
+        return inputs.call(model, x)
+
+    return torch.compile(forward) if settings.compile else forward
 
 
-def _epoch_seed(settings: Settings, start: int) -> int:
-    """Each epoch has a seed of its own, so a resumed run sees the batches it would have seen."""
-    return hash((settings.seed, start)) % 2**32
+def _checked(loss: Callable[..., Tensor], history: History, outputs: Any, targets: Any) -> Tensor:
+    """Stop before a loss that is not finite can reach the weights."""
+    value = loss(outputs.contiguous() if isinstance(outputs, Tensor) else outputs, targets)
+    if not math.isfinite(number := value.item()):
+        raise TrainingError(
+            f"the loss is {number} at step {len(history.loss) + 1}, so training stopped before "
+            f"that update. {_HINT}"
+        )
+    return value
 
 
 def _progress(task: Task, settings: Settings, history: History) -> tqdm:
     done, hidden = len(history.loss), not settings.progress
     return tqdm(total=task.steps, initial=done, unit="step", leave=False, disable=hidden)
-
-
-def _finite(loss: Tensor, history: History) -> float:
-    value = loss.item()
-    if not math.isfinite(value):
-        raise TrainingError(
-            f"the loss is {value} at step {len(history.loss) + 1}, so training stopped before that "
-            "update. Look for NaN in the inputs, a learning rate that is too high, or a log, "
-            "root or division of zero in the loss."
-        )
-    return value
-
-
-def _monitor(model: nn.Module, task: Task, settings: Settings, history: History) -> None:
-    step = len(history.loss)
-    due = step % (settings.monitor_every or task.steps_per_epoch) == 0 or step == task.steps
-    if settings.monitor and due and history.steps[-1:] != [step]:
-        with evaluating(model), seeded(settings.seed, settings.device):  # leaves training's luck be
-            history.record(settings.monitor(model))

@@ -17,7 +17,7 @@ import traitlets
 from tqdm.auto import tqdm
 
 from ..plots import Scene
-from ..plots.scene import as_text
+from ..plots.panels import as_text
 from . import assets
 from .packing import data_uri, pack
 

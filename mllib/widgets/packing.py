@@ -14,7 +14,7 @@ from PIL import Image
 
 from ..plots import PALETTE, Gallery, Panel, Regions, Scene
 from ..plots.marks import Mark
-from ..plots.scene import Limits, as_text
+from ..plots.panels import Limits, as_text
 
 STEPS = 1000  # positions travel as whole thousandths of a panel's side
 

@@ -22,6 +22,7 @@ def above(a, b):
 
 def cross_entropy(nb):
     assert (nb.impostor - nb.digit).norm() < (nb.trio[1] - nb.digit).norm()
+    assert max(nb.curve[-20:]) < nb.curve[0] / 2
     assert abs(nb.history.loss[0] - math.log(10)) < 0.05
     assert nb.history["validation accuracy"][1] > 0.9
     pixels, untrained, trained = nb.scores.values()

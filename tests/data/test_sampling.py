@@ -2,7 +2,10 @@ from dataclasses import replace
 
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from torch.testing import assert_close
+from torch.utils.data import DataLoader, TensorDataset
 
 from mllib import data
 
@@ -96,3 +99,36 @@ def test_numbers_are_two_digits_and_their_descriptions_differ():
     assert torch.equal((pairs.images.view(50, 2) @ torch.tensor([10.0, 1])).long(), pairs.labels)
     assert len(data.segments().unique(dim=0)) == 100
     assert data.segments()[:10, 7:].sum(dim=1).tolist() == [6, 2, 5, 5, 4, 5, 6, 3, 7, 6]
+
+
+def test_classes_too_small_for_an_episode_are_left_out_and_counted(uneven):
+    with pytest.warns(UserWarning, match="leave out 2 of the 4 classes"):
+        sampler = data.EpisodeSampler(uneven, 2, 2, 3)
+    labels = uneven.labels[sampler.positions(50)]
+    assert (labels == labels[..., :1]).all()
+    assert set(labels.unique().tolist()) == {-3, 20}
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.integers(1, 30), min_size=1, max_size=20), st.integers(2, 5), st.integers(0, 40))
+def test_balanced_batches_show_everything_once_and_nobody_alone(sizes, per_class, room):
+    labels = torch.arange(len(sizes)).repeat_interleave(torch.tensor(sizes))
+    labels = labels[torch.randperm(len(labels))]
+    sampler = data.BalancedSampler(labels, 2 * per_class + room, per_class)
+    batches = list(sampler)
+    assert len(batches) == len(sampler)
+    assert sorted(i for batch in batches for i in batch) == list(range(len(labels)))
+    for batch in batches:
+        assert 0 < len(batch) <= 2 * per_class + room
+        classes, counts = labels[batch].unique(return_counts=True)
+        assert ((counts > 1) | (torch.tensor(sizes)[classes] == 1)).all()
+
+
+def test_balanced_batches_pair_classmates_afresh_and_serve_a_loader():
+    labels = torch.arange(500).repeat(4)
+    rows = TensorDataset(torch.arange(2000), labels)
+    loader = DataLoader(rows, batch_sampler=data.BalancedSampler(labels, 20))
+    partners = {int(i) for _ in range(20) for x, y in loader if 0 in x for i in x[y == 0]}
+    assert partners == {0, 500, 1000, 1500}
+    with pytest.raises(ValueError, match="two groups"):
+        data.BalancedSampler(labels, 6, per_class=4)

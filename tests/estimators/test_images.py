@@ -10,7 +10,7 @@ from torch import nn
 from torchvision import transforms
 
 from mllib import data, evaluation, models
-from mllib.estimators import PrototypeClassifier, _images
+from mllib.estimators import PrototypeClassifier, images
 from tests.data.pictures import SHAPES, drawn, restyled, save_faithfully
 
 NAMES = list(SHAPES)
@@ -95,7 +95,7 @@ def test_memory_does_not_grow_with_the_number_of_photos(tmp_path, monkeypatch):
         most.append(tracemalloc.get_traced_memory()[0])
         return torch.from_numpy(pixels)
 
-    monkeypatch.setattr(_images, "find_preparation", lambda *_: prepare)
+    monkeypatch.setattr(images, "find_preparation", lambda *_: prepare)
     tracemalloc.start()
     PrototypeClassifier(nn.AdaptiveAvgPool2d(1)).fit([tmp_path / "photo.jpg"] * 500, range(500))
     tracemalloc.stop()

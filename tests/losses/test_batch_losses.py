@@ -13,8 +13,10 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from mllib import losses
-from mllib.losses import _blocks
+from mllib._fast import when
+from mllib.losses._anchors import by_class, mean_over_anchors
 from tests.losses import naive
+from tests.losses.routes import ROUTES, take
 
 CASES = {
     "pair": (losses.contrastive_loss, naive.pair, {"margin": 2.0}),
@@ -39,19 +41,19 @@ def with_gradient(loss, z, *arguments):
     return value.detach(), z.grad
 
 
-@pytest.fixture(params=[256, 4], ids=["whole", "blocks"])
+@pytest.fixture(params=ROUTES)
 def _blocked(request, monkeypatch):
-    monkeypatch.setattr(_blocks, "CPU_ROWS", request.param)
+    take(request.param, monkeypatch)
 
 
 @pytest.mark.parametrize("name", CASES)
-@settings(max_examples=25, derandomize=True, deadline=None)
-@given(st.lists(st.integers(-1, 2), min_size=1, max_size=9), st.sampled_from([2, 3, 256]))
-def test_values_and_gradients_match_the_naive_loops(name, labels, rows):
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.lists(st.integers(-1, 2), min_size=1, max_size=9), st.sampled_from(list(ROUTES)))
+def test_values_and_gradients_match_the_naive_loops(name, labels, route):
     _, reference, options = CASES[name]
     z, y = torch.randn(len(labels), 3, dtype=torch.float64), torch.tensor(labels)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_blocks, "CPU_ROWS", rows)
+        take(route, patch)
         assert_close(
             with_gradient(LOSSES[name], z, y), with_gradient(partial(reference, **options), z, y)
         )
@@ -77,11 +79,11 @@ def test_a_margin_or_temperature_can_be_learned(name):
 
 @every_loss
 def test_a_large_batch_in_blocks_equals_the_plain_form(loss, monkeypatch):
-    z, y = torch.randn(600, 8, dtype=torch.float64), torch.randint(20, (600,))
+    z, y = torch.randn(900, 8, dtype=torch.float64), torch.randint(20, (900,))
     blocked = with_gradient(loss, z, y)
     with torch.no_grad():
         assert_close(loss(z, y), blocked[0])
-    monkeypatch.setattr(_blocks, "CPU_ROWS", 600)
+    monkeypatch.setattr(when, "own_gradients", lambda: False)
     assert_close(blocked, with_gradient(loss, z, y))
 
 
@@ -189,6 +191,57 @@ def test_explicit_pairs_agree_with_all_pairs_and_refuse_numbers(distance):
     assert_close(explicit(LABELS[i] == LABELS[j]), naive.pair(z, LABELS, 1.5, distance))
     with pytest.raises(TypeError, match="similar must hold booleans"):
         explicit((LABELS[i] == LABELS[j]).long())
+
+
+@pytest.mark.usefixtures("_blocked")
+@pytest.mark.parametrize("name", CASES)
+def test_a_setting_made_from_the_embeddings_keeps_its_gradient_under_create_graph(name):
+    loss, reference, options = CASES[name]
+    key = "margin" if "margin" in options else "temperature"
+    x, scale = torch.randn(len(LABELS), 3).double(), torch.tensor(0.5).double().requires_grad_()
+
+    def slope(function, **how):
+        value = function(x * scale, LABELS, **options | {key: 2 * (x * scale).std()})
+        return torch.autograd.grad(value, scale, **how)
+
+    assert_close([slope(loss), slope(loss, create_graph=True)], 2 * [slope(reference)])
+
+
+@pytest.mark.parametrize("size", [9, 1100])
+@pytest.mark.parametrize("frozen", [False, True])
+def test_a_tensor_that_a_formula_closes_over_gets_its_gradient(size, frozen):
+    z, y = torch.randn(size, 3).double().requires_grad_(not frozen), torch.arange(size) % 4
+    raw = torch.tensor(0.3).double().requires_grad_()
+    push = raw.exp()
+
+    def formula(D, positive, negative, margin):
+        return positive * D + push * negative * (margin - D).relu(), positive | negative
+
+    ours = 3 * mean_over_anchors(formula, losses.euclidean, by_class(y), z, z, 2.0)
+    D, same = (z[:, None] - z).norm(dim=2), y[:, None] == y
+    plain = 3 * torch.where(same, D, push * (2 - D).relu()).sum() / (size * (size - 1))
+    asked = [raw, push] if frozen else [raw, push, z]
+    assert_close(*(torch.autograd.grad(x, asked, retain_graph=True) for x in (ours, plain)))
+    assert raw.grad is None
+
+
+@every_loss
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+def test_a_dead_embedding_leaves_the_gradient_finite(loss, half):
+    z = torch.randn(len(LABELS), 16).to(half)
+    z[0] = 0
+    assert with_gradient(loss, z, LABELS)[1].isfinite().all()
+
+
+@pytest.mark.parametrize("squared", [False, True])
+def test_distance_and_squared_mean_the_same_in_every_loss(squared):
+    z, y = torch.tensor([[0.0], [3.0]]), torch.arange(2)
+    D, how = 9.0 if squared else 3.0, {"distance": "euclidean", "squared": squared}
+    assert losses.contrastive_loss(z, 0 * y, **how) == D**2 / 2
+    assert losses.contrastive_pair_loss(z[:1], z[1:], torch.tensor([True]), **how) == D**2 / 2
+    assert losses.prototype_logits(z, y, z, **how)[0].tolist() == [0, -D]
+    for loss in (losses.prototypical_loss, losses.matching_loss):
+        assert loss(z, y, z[:1], y[1:], **how).item() == pytest.approx(math.log1p(math.exp(D)))
 
 
 def test_triplet_kinds_and_their_borders():

@@ -10,7 +10,7 @@ from scipy.stats import multivariate_normal
 from torch.testing import assert_close
 
 from mllib import losses
-from mllib.losses import _blocks
+from tests.losses.routes import ROUTES, take
 
 
 def naive_rank_n_contrast(z, y, tau):
@@ -25,9 +25,9 @@ def naive_rank_n_contrast(z, y, tau):
 
 @pytest.mark.parametrize("tau", [2.0, 1e-4])
 @pytest.mark.parametrize("kind", ["distinct", "tied", "two outputs"])
-@pytest.mark.parametrize("rows", [4, 256])
-def test_rank_n_contrast_equals_the_papers_formula(kind, tau, rows, monkeypatch):
-    monkeypatch.setattr(_blocks, "CPU_ROWS", rows)
+@pytest.mark.parametrize("route", ROUTES)
+def test_rank_n_contrast_equals_the_papers_formula(kind, tau, route, monkeypatch):
+    take(route, monkeypatch)
     z = torch.randn(11, 3, dtype=torch.float64, requires_grad=True)
     y = {"distinct": torch.randn(11), "tied": torch.randint(3, (11,))}.get(kind, torch.randn(11, 2))
     ours, theirs = losses.rank_n_contrast_loss(z, y, tau), naive_rank_n_contrast(z, y, tau)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from torch import nn
 from tqdm.auto import tqdm
 
 from .. import models
@@ -23,23 +24,24 @@ class Outcome:
 
     scores: Mapping[str, Score | float]
     curves: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    weights: Mapping[str, models.Conv4 | models.ResNet] = field(default_factory=dict)
+    weights: Mapping[str, nn.Module] = field(default_factory=dict)
 
 
-class Lab:
+class Runner:
     """Keeps the record ``folder/protocol.json`` up to date while a protocol runs."""
 
-    def __init__(self, protocol: str, folder: Path, progress: bool = True) -> None:
+    def __init__(self, protocol: str, folder: Path, progress: bool, compile: bool) -> None:
         self.path, self.progress = folder / f"{protocol}.json", progress
         self.record = Record.read(self.path) if self.path.exists() else Record(protocol)
         if self.record.protocol != protocol:
             raise ValueError(f"{self.path} is a record of {self.record.protocol!r}; move it first")
+        self._options = {"progress": progress, "compile": compile}
         self._unasked = list(self.record.trials)
 
     def trial(self, function: Callable[..., Outcome], **settings: Any) -> Trial:
         """Return the trial ``function(run, **settings)``, from the record if it is there.
 
-        ``run`` holds the keywords for training: its checkpoint, seed and progress bar.
+        ``run`` holds the keywords for training, such as its checkpoint and its seed.
         """
         plain = json.loads(json.dumps(settings))
         trial = next((t for t in self.record.trials if t.settings == plain), None)
@@ -62,7 +64,7 @@ class Lab:
     def _run(self, function: Callable[..., Outcome], trial: Trial, given: dict[str, Any]) -> None:
         name = hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:12]
         scratch = self.path.with_name(f"{self.path.stem}-{name}.unfinished")
-        run = {"checkpoint": scratch / "run", "seed": given["seed"], "progress": self.progress}
+        run = {"checkpoint": scratch / "run", "seed": given["seed"], **self._options}
         self._say(", ".join(f"{key}={value}" for key, value in given.items()))
         trial.machine = machine()
         wall, cpu = time.monotonic(), time.process_time()

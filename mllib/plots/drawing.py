@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,10 +13,8 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from .marks import Bars, Line, Mark, Points, Regions, Segments
+from .panels import Gallery, Panel
 from .style import RED, WIDTH, colour, literal, new_figure
-
-if TYPE_CHECKING:
-    from .scene import Gallery, Panel
 
 _LEGEND_SHAPES: dict[str, dict[str, Any]] = {
     "dot": {"marker": "o", "linestyle": ""},
@@ -26,7 +24,7 @@ _LEGEND_SHAPES: dict[str, dict[str, Any]] = {
 }
 
 
-def draw(panels: Sequence["Panel"], galleries: Sequence["Gallery"], heading: str) -> Figure:
+def draw(panels: Sequence[Panel], galleries: Sequence[Gallery], heading: str) -> Figure:
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
     rows = math.ceil(len(panels) / max(columns, 1))
     heights = [rows * (2.7 if columns == 3 else 3.3) + 0.4] if panels else []
@@ -48,7 +46,7 @@ def draw(panels: Sequence["Panel"], galleries: Sequence["Gallery"], heading: str
     return figure
 
 
-def _legend(part: FigureBase, panels: Sequence["Panel"]) -> None:
+def _legend(part: FigureBase, panels: Sequence[Panel]) -> None:
     entries = dict.fromkeys(entry for panel in panels for entry in panel.legend())
     if entries:
         handles = [Line2D([], [], color=colour(c), **_LEGEND_SHAPES[s]) for _, c, s in entries]
@@ -59,7 +57,7 @@ def _legend(part: FigureBase, panels: Sequence["Panel"]) -> None:
         part.legend(handles, names, loc="outside lower center", ncols=columns, **spacing)
 
 
-def _panel(axes: Axes, panel: "Panel") -> None:
+def _panel(axes: Axes, panel: Panel) -> None:
     for depth, mark in enumerate(panel.marks):
         _mark(axes, mark, 1 + depth / len(panel.marks))
     xlim, ylim = panel.limits()
@@ -95,17 +93,17 @@ def _mark(axes: Axes, mark: Mark, depth: float) -> None:
         axes.imshow(mark.pixels, extent=(*x, *y), interpolation="bilinear", zorder=depth)
 
 
-def _tile_inches(gallery: "Gallery") -> float:
+def _tile_inches(gallery: Gallery) -> float:
     return min(WIDTH / gallery.columns, 1.3 if gallery.columns < 5 else 1.0)
 
 
-def _gallery_height(gallery: "Gallery") -> float:
+def _gallery_height(gallery: Gallery) -> float:
     rows = math.ceil(len(gallery.images) / gallery.columns)
     tile = _tile_inches(gallery) + (0.2 if len(gallery.captions) else 0)
     return rows * tile + (0.35 if gallery.title else 0.1)
 
 
-def _gallery(axes: Axes, gallery: "Gallery") -> None:
+def _gallery(axes: Axes, gallery: Gallery) -> None:
     """Paste the images on one sheet: a hundred images cost no more to draw than one."""
     tiles = gallery.tiles()
     axes.set_title(literal(gallery.title))

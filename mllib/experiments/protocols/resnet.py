@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .. import data, evaluation, losses, models, training
-from ..models.centring import centred
-from .lab import Lab, Outcome
-from .protonet import four_cells
+from ... import data, evaluation, losses, models, training
+from ...models.centring import centred
+from ..runner import Outcome, Runner
+from .conv4 import four_cells
 
 RECIPE = {"loss": "all pairs", "ways": 200, "queries": 1, "episodes": 11_000, "distortion": 0.75}
 RECIPE |= {"lr": 5e-3, "weight_decay": 0.02, "schedule": "warm-cosine"}
@@ -68,7 +68,7 @@ def scores(encoder: nn.Module, split: str) -> dict[str, evaluation.Score]:
     return found
 
 
-def resnet(run: dict[str, Any], split: str, **recipe: Any) -> Outcome:
+def trial(run: dict[str, Any], split: str, **recipe: Any) -> Outcome:
     encoder, curves = _train(data.omniglot(split)[0], **recipe, **run)
     return Outcome(scores(encoder, split), curves, {f"resnet-{split}": encoder})
 
@@ -87,10 +87,10 @@ def candidate(run: dict[str, Any], change: str, **recipe: Any) -> Outcome:
     return Outcome(found, curves)
 
 
-def protocol(lab: Lab, split: str) -> None:
-    lab.trial(resnet, split=split, **RECIPE, seed=0)
+def protocol(runner: Runner, split: str) -> None:
+    runner.trial(trial, split=split, **RECIPE, seed=0)
 
 
-def choices(lab: Lab) -> None:
+def choices(runner: Runner) -> None:
     for change, settings in CHANGES.items():
-        lab.trial(candidate, change=change, **(SHORT | settings), seed=0)
+        runner.trial(candidate, change=change, **(SHORT | settings), seed=0)

@@ -1,4 +1,4 @@
-"""Conv-4's first block on the CPU, without its largest tensors.
+"""Stands in for a first convolution, BatchNorm, max-pooling and ReLU: skips their largest tensors.
 
 The first convolution turns one channel into 64. For a 600-image episode that is 120 MB, which
 the plain layers write and read several times. We never store it:
@@ -11,54 +11,49 @@ the plain layers write and read several times. We never store it:
 Values, gradients and running statistics are those of the plain layers, up to rounding.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..runtime import is_plain
-from ._winograd import Conv3x3
+from .winograd import keeps_size
 
 WINDOWS_AT_ONCE = 2048
 
 
-def run_first_block(block: Any, x: Tensor) -> Tensor:
-    """Return ``block(x)`` for a block made by ``conv_block``."""
-    if not _applies(block, x):
-        return block(x)
-    conv, norm, _, _ = block
+def fits(layers: Sequence[Any], x: Tensor) -> bool:
+    """Other layers, gradients of the image and odd shapes all take the plain route."""
+    if [type(layer) for layer in layers] != [nn.Conv2d, nn.BatchNorm2d, nn.MaxPool2d, nn.ReLU]:
+        return False
+    conv, norm, pool, _ = layers
+    return (
+        keeps_size(conv)
+        and {pool.kernel_size, pool.stride} <= {2, (2, 2)}
+        and (pool.padding, pool.dilation) == (0, 1)
+        and (norm.affine and norm.track_running_stats and norm.momentum is not None)
+        and norm.bias is not None
+        and not x.requires_grad
+        and len(x) >= 16
+        and x.shape[1] == conv.in_channels <= 3
+        and x.shape[2] % 2 == x.shape[3] % 2 == 0
+    )
+
+
+def run(layers: Sequence[Any], x: Tensor) -> Tensor:
+    """Return what the four layers make of ``x``."""
+    conv, norm, _, _ = layers
     batch, _, height, width = x.shape
     patches = _patches(x)
     kernel = conv.weight.flatten(start_dim=1)  # [outputs, k]
-    mean, variance = _statistics(patches[:, :-1], kernel, norm)
+    bias = 0 if conv.bias is None else conv.bias
+    mean, variance = _statistics(patches[:, :-1], kernel, bias, norm)
     scale = norm.weight * (variance + norm.eps).rsqrt()
-    matrix = torch.cat([kernel.T * scale, (norm.bias - mean * scale)[None]])  # [k + 1, outputs]
+    offset = norm.bias + (bias - mean) * scale
+    matrix = torch.cat([kernel.T * scale, offset[None]])  # [k + 1, outputs]
     pooled = _PooledProduct.apply(patches, matrix).relu_()
     return pooled.view(batch, height // 2, width // 2, -1).permute(0, 3, 1, 2)
-
-
-def _applies(block: nn.Sequential, x: Tensor) -> bool:
-    """Hooks, replaced layers, gradients of the image and odd shapes all take the plain route."""
-    if [type(layer) for layer in block] != [Conv3x3, nn.BatchNorm2d, nn.MaxPool2d, nn.ReLU]:
-        return False
-    conv, norm, pool, _ = block
-    return (
-        (conv.kernel_size, conv.stride, conv.padding) == ((3, 3), (1, 1), (1, 1))
-        and (conv.dilation, conv.groups, conv.padding_mode) == ((1, 1), 1, "zeros")
-        and (pool.kernel_size, pool.stride, pool.padding) == (2, 2, 0)
-        and conv.bias is None
-        and norm.affine
-        and norm.track_running_stats
-        and norm.momentum is not None
-        and is_plain(block)
-        and x.is_cpu
-        and not (x.requires_grad or torch.is_autocast_enabled("cpu") or torch.jit.is_tracing())
-        and x.dtype == conv.weight.dtype
-        and len(x) >= 16
-        and x.shape[1] <= 3
-        and x.shape[2] % 2 == x.shape[3] % 2 == 0
-    )
 
 
 def _patches(x: Tensor) -> Tensor:
@@ -69,7 +64,7 @@ def _patches(x: Tensor) -> Tensor:
     return F.pad(patches, (0, 0, 0, 1), value=1)
 
 
-def _statistics(patches: Tensor, kernel: Tensor, norm: Any) -> tuple[Tensor, Tensor]:
+def _statistics(patches: Tensor, kernel: Tensor, bias: Any, norm: Any) -> tuple[Tensor, Tensor]:
     """Return the mean and variance that ``norm`` would use, and update it as it would itself."""
     if not norm.training:
         return norm.running_mean, norm.running_var
@@ -77,7 +72,7 @@ def _statistics(patches: Tensor, kernel: Tensor, norm: Any) -> tuple[Tensor, Ten
     centre = patches.mean(dim=(0, 2))
     slices = (patches - centre[:, None]).split(8 * WINDOWS_AT_ONCE, dim=2)
     covariance = torch.stack([p @ p.mT for p in slices]).sum(dim=(0, 1)) / count
-    mean = kernel @ centre
+    mean = kernel @ centre + bias
     variance = (kernel @ covariance * kernel).sum(dim=1).clamp_min(0)
     with torch.no_grad():
         norm.running_mean.lerp_(mean, norm.momentum)

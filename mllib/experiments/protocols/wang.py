@@ -6,8 +6,8 @@ from typing import Any
 
 from torch import nn
 
-from .. import data, evaluation, losses, models, training
-from .lab import Lab, Outcome
+from ... import data, evaluation, losses, models, training
+from ..runner import Outcome, Runner
 
 DATASETS, SEEDS = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST"}, range(5)
 RECIPE = {"epochs": 20, "batch_size": 32, "lr": 1e-3, "schedule": "constant"}
@@ -45,8 +45,8 @@ def trial(run: dict[str, Any], dataset: str, method: str, **recipe: Any) -> Outc
     layers: dict[str, nn.Module] = {"h": encoder}
     if method == "Hadsell":
         layers["z"] = nn.Sequential(encoder, models.ProjectionHead())
-        loss = partial(losses.contrastive_loss, distance="cosine")
-        training.train_embedding(layers["z"], sets[0], loss, **options)
+        loss = partial(losses.contrastive_loss, distance="cosine")  # on shuffled batches, as his
+        training.train_embedding(layers["z"], sets[0], loss, balanced=False, **options)
         curves = {"probe, softmax twice": _probe(encoder, sets, 2, options)}
     else:
         softmaxes = 2 if method == "softmax twice" else 1
@@ -61,7 +61,7 @@ def trial(run: dict[str, Any], dataset: str, method: str, **recipe: Any) -> Outc
     return Outcome(scores, curves)
 
 
-def protocol(lab: Lab) -> None:
+def protocol(runner: Runner) -> None:
     for seed, dataset in product(SEEDS, DATASETS):
         for method in ("softmax twice", "cross-entropy", "Hadsell"):
-            lab.trial(trial, dataset=dataset, method=method, **RECIPE, seed=seed)
+            runner.trial(trial, dataset=dataset, method=method, **RECIPE, seed=seed)

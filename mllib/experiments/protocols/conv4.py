@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from .. import data, evaluation, losses, models, training
-from .lab import Lab, Outcome
+from ... import data, evaluation, losses, models, training
+from ..runner import Outcome, Runner
 
 CELLS = {f"{ways}-way {shots}-shot": (ways, shots) for ways in (5, 20) for shots in (1, 5)}
 TEST_EPISODES = 4000
@@ -34,7 +34,7 @@ def four_cells(test: data.ImageSet, distance: str = "euclidean") -> dict[str, ev
     }
 
 
-def conv4(
+def trial(
     run: dict[str, Any],
     split: str,
     distance: str = "euclidean",
@@ -72,10 +72,10 @@ def _batch_norm_modes(encoder: nn.Module, test: data.ImageSet) -> dict[str, eval
     return {"gain from BatchNorm in training mode": evaluation.Score.of(own - stored)}
 
 
-def as_published(lab: Lab, split: str, shots: int) -> None:
-    lab.trial(conv4, split=split, shots=shots, **PAPER, seed=0)
+def as_published(runner: Runner, split: str, shots: int) -> None:
+    runner.trial(trial, split=split, shots=shots, **PAPER, seed=0)
 
 
-def ablations(lab: Lab) -> None:
+def ablations(runner: Runner) -> None:
     for change, settings in CHANGES.items():
-        lab.trial(conv4, change=change, **(SHORT | settings), seed=0)
+        runner.trial(trial, change=change, **(SHORT | settings), seed=0)

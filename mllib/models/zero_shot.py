@@ -3,10 +3,10 @@
 from copy import copy
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from .. import checks
+from ..sphere import unit
 
 
 class DescribedPrototypes(nn.Module):
@@ -31,7 +31,7 @@ class DescribedPrototypes(nn.Module):
 
     def prototypes(self) -> Tensor:
         """Return ``[classes, dim]``."""
-        return F.normalize(self.phi(self.descriptions), dim=1)
+        return unit(self.phi(self.descriptions))
 
     def forward(self, h: Tensor) -> Tensor:
         logits = 2 * h @ self.prototypes().T / self.temperature  # −‖h − μ‖²/τ, less a constant

@@ -1,12 +1,11 @@
-"""A 3×3 convolution that trains about twice as fast on the CPU (Lavin and Gray, 2016).
+"""Stands in for a 3×3 convolution: a fifth of the multiplications (Lavin and Gray, 2016).
 
 To convolve is to multiply polynomials, and a product of polynomials can be found from its values
 at a few points. Seven outputs of a three-tap filter then cost 9 multiplications, not 21; a 7×7
 tile costs 81, not 441. Three fixed matrices do the rest: B evaluates the image, G evaluates the
 filter, and A turns the products back into pixels.
 
-The result is the plain convolution's, with a rounding error of about 1 part in 100,000. In eval
-mode the layer is the plain convolution.
+The result is the plain convolution's, with a rounding error of about 1 part in 100,000.
 """
 
 import math
@@ -19,33 +18,26 @@ LONGEST_TILE = 7  # longer tiles save more work, but round badly
 FLOATS_AT_ONCE = 2**21
 
 
-class Conv3x3(nn.Conv2d):
-    """A 3×3 convolution with no bias that keeps the height and width."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(inputs, outputs, 3, padding=1, bias=False)  # BatchNorm would cancel a bias
-
-    def forward(self, input: Tensor) -> Tensor:
-        return convolve(input, self.weight) if self._pays(input) else super().forward(input)
-
-    def _pays(self, x: Tensor) -> bool:
-        return (
-            self.training
-            and torch.is_grad_enabled()
-            and (self.stride, self.padding, self.dilation) == ((1, 1), (1, 1), (1, 1))
-            and (self.bias, self.padding_mode) == (None, "zeros")
-            and x.is_cpu
-            and x.dtype in (torch.float32, torch.float64)
-            and not (torch.is_autocast_enabled("cpu") or torch.jit.is_tracing())
-            and x.ndim == 4
-            and len(x) >= 32
-            and x.shape[1] == self.in_channels >= 32
-            and 3 <= x.shape[2] == x.shape[3] <= 3 * LONGEST_TILE
-        )
+def keeps_size(conv: nn.Conv2d) -> bool:
+    """Say whether this is the usual 3×3 convolution, with a border of zeros."""
+    return (
+        (conv.kernel_size, conv.stride, conv.dilation) == ((3, 3), (1, 1), (1, 1))
+        and conv.padding in ((1, 1), "same")
+        and (conv.groups, conv.padding_mode) == (1, "zeros")
+    )
 
 
-def convolve(x: Tensor, weight: Tensor) -> Tensor:
-    """Return ``conv2d(x, weight, padding=1)`` for square images ``[batch, inputs, n, n]``."""
+def fits(conv: nn.Conv2d, x: Tensor) -> bool:
+    return (
+        keeps_size(conv)
+        and len(x) >= max(32, conv.in_channels // 2)  # or the filters cost more than they save
+        and x.shape[1] == conv.in_channels >= 32
+        and 3 <= x.shape[2] == x.shape[3] <= 3 * LONGEST_TILE
+    )
+
+
+def convolve(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """Return ``conv2d(x, weight, bias, padding=1)`` for square images ``[batch, inputs, n, n]``."""
     A, B, G = _matrices(x.shape[2], x.dtype)
     (n, planes), points, (outputs, inputs) = A.shape, len(G), weight.shape[:2]
     rows = G.repeat_interleave(planes // points, dim=0)
@@ -59,7 +51,8 @@ def convolve(x: Tensor, weight: Tensor) -> Tensor:
         products = values.view(len(filters), -1, inputs) @ filters
         pixels = _both_sides(A, products.view(planes, planes, -1))
         results.append(pixels.view(n, n, -1, outputs).permute(2, 0, 1, 3))
-    return torch.cat(results).permute(0, 3, 1, 2)
+    y = torch.cat(results)
+    return (y if bias is None else y + bias).permute(0, 3, 1, 2)
 
 
 def _both_sides(M: Tensor, x: Tensor) -> Tensor:

@@ -1,8 +1,7 @@
-"""All Euclidean distances from one matrix product: ‖a − b‖² = ‖a‖² + ‖b‖² − 2a·b.
+"""Stands in for ``losses.distances.from_products``: the same steps, in place.
 
-That sum cancels twice as many digits as a − b does when the two are close. So the forward pass
-takes it in float64, and subtracts what is left of the noise, so equal rows give exactly zero.
-The gradient has no such trouble, and keeps the faster precision of the inputs.
+Only the forward pass needs float64. The gradient loses no digits to cancellation, so here it keeps
+the faster precision of the inputs.
 """
 
 from typing import Any
@@ -10,7 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._precision import widest
+from ..precision import NOISE, widest
+from .products import inner_products
 
 
 def _recentred(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
@@ -24,7 +24,7 @@ class Euclidean(torch.autograd.Function):
     def forward(ctx: Any, a: Tensor, b: Tensor, squared: bool) -> Tensor:
         wide_a, wide_b = _recentred(a, b) if a.is_mps else (widest(a), widest(b))
         aa, bb = (torch.linalg.vector_norm(x, dim=-1).square_() for x in (wide_a, wide_b))
-        noise = 32 * torch.finfo(aa.dtype).eps
+        noise = NOISE * torch.finfo(aa.dtype).eps
         total = (wide_a @ wide_b.mT).sub_(bb.unsqueeze(-2), alpha=0.5)
         D = torch.add(aa.unsqueeze(-1) * (1 - noise), total, alpha=-2, out=total)
         D = D.to(a.dtype).relu_()
@@ -38,6 +38,6 @@ class Euclidean(torch.autograd.Function):
         # Each pair adds weight × (a − b) to the gradient of a, and the opposite to that of b.
         weight = 2 * outer if ctx.squared else outer / torch.threshold(D, 0, torch.inf)
         a, b = _recentred(a, b)
-        to_a = (weight @ b).addcmul_(a, weight.sum(dim=-1).unsqueeze(-1), value=-1)
-        to_b = (weight.mT @ a).addcmul_(b, weight.sum(dim=-2).unsqueeze(-1), value=-1)
+        to_a = inner_products(weight, b.mT).addcmul_(a, weight.sum(dim=-1)[..., None], value=-1)
+        to_b = inner_products(weight.mT, a.mT).addcmul_(b, weight.sum(dim=-2)[..., None], value=-1)
         return to_a, to_b, None

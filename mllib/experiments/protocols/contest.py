@@ -10,8 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .. import data, evaluation, losses, models, training
-from .lab import Lab, Outcome
+from ... import data, evaluation, losses, models, training
+from ..runner import Outcome, Runner
 from .wang import DATASETS, SEEDS
 
 # Each method's loss, the setting that is tuned, and the three values that it may take.
@@ -123,10 +123,10 @@ def trial(
     )
 
 
-def _contest(lab: Lab, methods: Iterable[str], tuning_epochs: int, **recipe: Any) -> None:
+def _contest(runner: Runner, methods: Iterable[str], tuning_epochs: int, **recipe: Any) -> None:
     """Pick each method's value by validation accuracy, and only then train for the test."""
     for method in methods:
-        attempt = partial(lab.trial, trial, method=method, **recipe)
+        attempt = partial(runner.trial, trial, method=method, **recipe)
         tuning = [
             attempt(value=value, scored_on="validation", epochs=tuning_epochs, seed=0)
             for value in METHODS[method][2]
@@ -136,13 +136,13 @@ def _contest(lab: Lab, methods: Iterable[str], tuning_epochs: int, **recipe: Any
             attempt(value=best.settings["value"], scored_on="test", seed=seed)
 
 
-def protocol(lab: Lab) -> None:
+def protocol(runner: Runner) -> None:
     for dataset, changes in CONTEST.items():
         recipe = RECIPE | {"dataset": dataset, "lr": 2e-3, "schedule": "warm-cosine"} | changes
-        _contest(lab, METHODS, changes["epochs"] // 5, **recipe)
+        _contest(runner, METHODS, changes["epochs"] // 5, **recipe)
 
 
-def conditions(lab: Lab) -> None:
+def conditions(runner: Runner) -> None:
     for (condition, changes), dataset in product(CONDITIONS.items(), DATASETS):
         recipe = RECIPE | changes | {"condition": condition, "dataset": dataset}
-        _contest(lab, ("cross-entropy", "SupCon"), changes["epochs"], **recipe)
+        _contest(runner, ("cross-entropy", "SupCon"), changes["epochs"], **recipe)

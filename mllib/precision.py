@@ -1,4 +1,4 @@
-"""Keep the losses exact when the network runs in half precision."""
+"""Keep distances and losses exact when the network runs in half precision."""
 
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 P = ParamSpec("P")
+NOISE = 32  # a squared distance below this many roundings of ‖a‖² counts as 0
 
 
 def full_precision(function: Callable[P, Tensor]) -> Callable[P, Tensor]:

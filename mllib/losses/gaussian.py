@@ -1,19 +1,11 @@
-"""Two other ways to score an episode's queries, to set beside ``prototype_logits``."""
+"""A Gaussian for each class, as a rival to the nearest prototype."""
 
 import torch
 from torch import Tensor
 
-from ._episode import membership, scores
-from ._precision import full_precision
+from ..precision import full_precision
+from ._episode import membership
 from .prototypical import prototypes
-
-
-@full_precision
-def neighbour_logits(support: Tensor, support_labels: Tensor, query: Tensor) -> Tensor:
-    """Return −‖query − the class's nearest example‖², as ``[..., queries, classes]``."""
-    member = membership(support, support_labels)  # [classes, supports]
-    closeness = scores(query, support, "euclidean", 1.0)  # [..., queries, supports]
-    return torch.stack([closeness[..., own].amax(dim=-1) for own in member], dim=-1)
 
 
 @full_precision

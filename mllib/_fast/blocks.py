@@ -1,0 +1,111 @@
+"""Stands in for a loss's formula on its whole matrix: takes the matrix a block at a time.
+
+A batch of B embeddings has B² pairs. Rather than hold them all until the backward pass, we
+differentiate each block while it is still in the processor's cache, and keep only the gradient.
+"""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from . import when
+
+CPU_PAIRS, ACCELERATOR_PAIRS, FEWEST_ROWS = 2**19, 2**24, 64
+ALL = slice(0, None)
+
+Part = tuple[Tensor, Tensor]
+Block = tuple[slice, slice]
+# terms(anchors[rows], batch[columns], setting, rows, columns) gives a block's sum and count.
+Terms = Callable[[Tensor, Tensor, Any, slice, slice], Part]
+
+
+def summed(terms: Terms, anchors: Tensor, batch: Tensor, setting: Any, triangle: bool) -> Part:
+    """Return the sum and count of all terms, in memory that grows with the batch alone.
+
+    With ``triangle``, each term stands by itself and none lies below the diagonal.
+    """
+    blocks = _blocks(batch, triangle) if when.own_gradients() else []
+    if len(blocks) < 2:
+        return terms(anchors, batch, setting, ALL, ALL)
+    given = anchors, batch, torch.as_tensor(setting, dtype=batch.dtype, device=batch.device)
+    if not torch.is_grad_enabled():
+        return _added(terms(*_cut(given, block), *block) for block in blocks)
+    try:
+        return _Blockwise.apply(terms, blocks, *given)
+    except _HasOtherInputs:  # then autograd must see each block, and computes it a second time
+        return _added(checkpoint(terms, *_cut(given, b), *b, use_reentrant=False) for b in blocks)
+
+
+def _blocks(batch: Tensor, triangle: bool) -> list[Block]:
+    size, pairs = len(batch), CPU_PAIRS if batch.is_cpu else ACCELERATOR_PAIRS
+    height = math.isqrt(pairs // 2) if triangle else max(FEWEST_ROWS, pairs // size)
+    cuts = [slice(start, start + height) for start in range(0, size, height)]
+    if triangle:
+        return [(rows, columns) for i, rows in enumerate(cuts) for columns in cuts[i:]]
+    return [(rows, ALL) for rows in cuts]
+
+
+def _cut(given: Iterable[Tensor], block: Block) -> tuple[Tensor, Tensor, Tensor]:
+    anchors, batch, setting = given
+    return anchors[block[0]], batch[block[1]], setting
+
+
+def _added(parts: Iterable[Part]) -> Part:
+    total, count = (torch.stack(column).sum() for column in zip(*parts, strict=True))
+    return total, count
+
+
+class _HasOtherInputs(Exception):
+    """The formula closes over a tensor that wants a gradient of its own."""
+
+
+def _gradients(total: Tensor, leaves: list[Tensor]) -> tuple[Tensor, ...]:
+    """Differentiate ``total``, once a walk back through its graph has found no other leaf."""
+    waiting, seen = [total.grad_fn], set()
+    while waiting:
+        if (node := waiting.pop()) is not None and node not in seen:
+            if hasattr(node, "variable") and not any(node.variable is x for x in leaves):
+                raise _HasOtherInputs
+            seen.add(node)
+            waiting += [earlier for earlier, _ in node.next_functions]
+    return torch.autograd.grad(total, leaves, materialize_grads=True) if leaves else ()
+
+
+class _Blockwise(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, terms: Terms, blocks: list[Block], *given: Tensor) -> Any:
+        wanted = [i for i, x in enumerate(given) if x.requires_grad]
+        parts, pieces = [], dict[int, dict[int, Tensor]]({i: {} for i in wanted})
+        for block in blocks:
+            leaves = [x.detach() for x in _cut(given, block)]
+            asked = [leaves[i].requires_grad_() for i in wanted]
+            with torch.enable_grad():
+                total, count = terms(leaves[0], leaves[1], leaves[2], *block)
+            for i, gradient in zip(wanted, _gradients(total, asked), strict=True):
+                start = (*block, ALL)[i].start
+                known = pieces[i].get(start)
+                pieces[i][start] = gradient.clone() if known is None else known.add_(gradient)
+            parts.append((total.detach(), count))
+        ctx.gradients = {i: _joined(list(found.values())) for i, found in pieces.items()}
+        ctx.problem = terms, blocks
+        ctx.save_for_backward(*given)
+        return _added(parts)
+
+    @staticmethod
+    def backward(ctx: Any, outer: Tensor, _: Tensor) -> Any:
+        found = ctx.gradients
+        if torch.is_grad_enabled():  # create_graph=True: second derivatives need the plain form
+            # Views keep the derivatives apart, where one input was computed from another.
+            given, (terms, blocks) = [x.view_as(x) for x in ctx.saved_tensors], ctx.problem
+            total, _ = _added(terms(*_cut(given, block), *block) for block in blocks)
+            again = torch.autograd.grad(total, [given[i] for i in found], create_graph=True)
+            found = dict(zip(found, again, strict=True))
+        return None, None, *(outer * found[i] if i in found else None for i in range(3))
+
+
+def _joined(pieces: list[Tensor]) -> Tensor:
+    return pieces[0] if len(pieces) == 1 else torch.cat(pieces)

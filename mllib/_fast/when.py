@@ -1,0 +1,73 @@
+"""The one place that decides whether a shortcut may run."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..tracing import traced
+
+SMALL_CUBE, LARGE_CUBE = 16, 320
+LARGE_BATCH, LARGE_PRODUCT = 512, 2**22
+_AVX512 = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+
+
+def own_gradients() -> bool:
+    """A backward pass of our own making is closed to every tracer."""
+    return not traced()
+
+
+def sorting(batch: int) -> bool:
+    """Say whether to sort a batch's distances, in place of listing all batch³ triples.
+
+    Sorting is made of ordinary operations. So a tracer gets it too, but only where the cube would
+    strain the memory, and never for a batch whose size is left free.
+    """
+    return isinstance(batch, int) and batch > (LARGE_CUBE if traced() else SMALL_CUBE)
+
+
+def class_totals(z: Tensor) -> bool:
+    """Say whether a batch is so large that its masks would cost as much as its similarities."""
+    return own_gradients() and z.is_cpu and len(z) > LARGE_BATCH
+
+
+def wide_product(a: Tensor, b: Tensor) -> bool:
+    """Say whether a product of two matrices is large enough, and on a processor that gains."""
+    return (
+        own_gradients()
+        and _AVX512
+        and all(type(x) is Tensor and x.is_cpu and x.dtype == torch.float32 for x in (a, b))
+        and a.ndim == b.ndim == 2
+        and a.numel() * len(b) >= LARGE_PRODUCT
+    )
+
+
+def skippable(layer: nn.Module) -> bool:
+    """Say whether nobody would notice if ``layer`` were not called: no hook, patch or compiler."""
+    watched = any(getattr(layer, x) or getattr(nn.modules.module, f"_global{x}") for x in _HOOKS)
+    return not (watched or "forward" in vars(layer) or layer._compiled_call_impl or traced())
+
+
+def convolutions(layers: Sequence[nn.Module], x: Any) -> bool:
+    """Say whether these layers convolve a batch of images on the CPU, with no autocast."""
+    weights = [layer.weight for layer in layers if isinstance(layer, nn.Conv2d)]
+    return (
+        own_gradients()
+        and bool(weights)
+        and type(x) is Tensor
+        and (x.is_cpu and x.ndim == 4 and x.dtype in (torch.float32, torch.float64))
+        and all(weight.dtype == x.dtype for weight in weights)
+        and not any(getattr(layer, "return_indices", False) for layer in layers)
+        and not torch.is_autocast_enabled("cpu")
+    )
+
+
+@cache
+def has_bfloat16() -> bool:
+    """Say whether this processor multiplies bfloat16 itself. To emulate it is slow."""
+    return torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()

@@ -1,0 +1,1 @@
+"""The experiments themselves. Each asks a ``Runner`` for its trials."""
