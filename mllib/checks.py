@@ -86,6 +86,26 @@ def labels(name: str, value: Tensor, count: int) -> None:
         raise TypeError(f"{name} must hold integers, but holds {value.dtype}")
 
 
+def columns(their_labels: Tensor, logits: Tensor) -> None:
+    if traced():
+        return
+    low, high = their_labels.long().aminmax()
+    if (low < 0) | (high >= logits.shape[1]):
+        raise ValueError(
+            f"labels must run from 0 to {logits.shape[1] - 1}, one for each column of logits, "
+            f"but run from {low} to {high}"
+        )
+
+
+def images(value: Tensor) -> None:
+    floats("images", value)
+    if value.ndim != 4 or value.shape[3] <= 4 < value.shape[1]:
+        raise ValueError(
+            f"images must be [batch, channels, height, width], but are {list(value.shape)}. "
+            "If the channels come last, use images.permute(0, 3, 1, 2)."
+        )
+
+
 def batch(embeddings: Tensor, their_labels: Tensor) -> None:
     matrix("embeddings", embeddings)
     labels("labels", their_labels, embeddings.shape[0])

@@ -1,22 +1,27 @@
 """The ``mllib`` command."""
 
 import argparse
+import io
+import sys
 from collections.abc import Sequence
 
-from . import checks, data, experiments
-from .data.files import data_folder
+# Each command imports what it needs, so that --help need not wait for torch.
 
 
 def _download(given: argparse.Namespace) -> None:
+    from . import checks, data
+
     names = given.names or list(data.DOWNLOADS)
     for name in names:
         checks.choice("a data set's name", name, data.DOWNLOADS)
     for name in names:
         data.download(name)
-        print(f"{name}: verified in {data_folder()}")
+        print(f"{name}: verified in {data.files.data_folder()}")
 
 
 def _reproduce(given: argparse.Namespace) -> None:
+    from . import experiments
+
     if given.name is None:
         _list_protocols()
         return
@@ -25,6 +30,8 @@ def _reproduce(given: argparse.Namespace) -> None:
 
 
 def _list_protocols() -> None:
+    from . import experiments
+
     hardware = set()
     for name, protocol in experiments.PROTOCOLS.items():
         cost = "no record"
@@ -42,7 +49,7 @@ def _parser() -> argparse.ArgumentParser:
 
     summary = "Fetch and verify data sets ahead of a class, into MLLIB_DATA or your cache folder."
     download = commands.add_parser("download", help=summary, description=summary)
-    download.add_argument("names", nargs="*", help=f"{', '.join(data.DOWNLOADS)} (default: all)")
+    download.add_argument("names", nargs="*", help="mnist, fashion-mnist, omniglot (default: all)")
     download.set_defaults(run=_download)
 
     summary = "Run one of the course's experiments in full, or carry on with one, and record it."
@@ -55,11 +62,15 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Windows's code page may have no τ
     parser = _parser()
     given = parser.parse_args(arguments)
+    from .data import DataError
+
     try:
         given.run(given)
-    except (data.DataError, ValueError, OSError) as error:
+    except (DataError, ValueError, OSError) as error:
         parser.exit(1, f"mllib: {error}\n")
     except KeyboardInterrupt:
         parser.exit(130, "\nmllib: stopped. Give the same command to carry on.\n")

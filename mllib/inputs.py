@@ -1,7 +1,8 @@
 """A network's input is a tensor, or a tuple or dict of them. These functions take any of those."""
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
@@ -49,11 +50,28 @@ def rows_at(inputs: Any, positions: Tensor) -> Any:
 
 def call(model: nn.Module, inputs: Any) -> Any:
     """Run ``model``. A tuple or dict is spread over its arguments if they fit, or goes whole."""
+    try:
+        return _call(model, inputs)
+    except RuntimeError as error:
+        given, own = _float_types(tensors(inputs)), _float_types(model.parameters())
+        if own and given - own and re.search("type|Double|Half|BFloat", str(error)):
+            raise TypeError(
+                f"the inputs are {min(given - own)}, but the network's weights are {min(own)}. "
+                f"Convert the inputs with .to({min(own)})."
+            ) from error
+        raise
+
+
+def _float_types(some: Iterable[Tensor]) -> set[str]:
+    return {str(x.dtype) for x in some if x.is_floating_point()}
+
+
+def _call(model: nn.Module, inputs: Any) -> Any:
     if isinstance(inputs, Tensor):
         return model(inputs)
     if type(model) is nn.Sequential:
         for layer in model:
-            inputs = call(layer, inputs)
+            inputs = _call(layer, inputs)
         return inputs
     spread = isinstance(inputs, tuple | list) and all(isinstance(x, Tensor) for x in inputs)
     args, kwargs = ((), inputs) if isinstance(inputs, Mapping) else (inputs, {})

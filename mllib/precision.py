@@ -1,7 +1,7 @@
 """Keep distances and losses exact when the network runs in half precision."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -17,13 +17,16 @@ def full_precision(function: Callable[P, Tensor]) -> Callable[P, Tensor]:
 
     @wraps(function)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> Tensor:
-        given = (*args, *kwargs.values())
-        kind = next((x.device.type for x in given if isinstance(x, Tensor)), "cpu")
-        autocast = torch.is_autocast_enabled(kind)
-        with torch.autocast(kind, enabled=False) if autocast else nullcontext():
+        with without_autocast(*args, *kwargs.values()):
             return function(*map(_raised, args), **{k: _raised(x) for k, x in kwargs.items()})
 
     return wrapper
+
+
+def without_autocast(*given: Any) -> AbstractContextManager:
+    """Switch autocast off on the device of the first tensor that is given."""
+    kind = next((x.device.type for x in given if isinstance(x, Tensor)), "cpu")
+    return torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else nullcontext()
 
 
 def _raised(value: Any) -> Any:

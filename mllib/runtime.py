@@ -13,19 +13,23 @@ import torch
 from torch import nn
 
 Device = str | torch.device | None
+SOUND_ON_APPLE = "2.14"
 _borrower: ContextVar[Device] = ContextVar("borrower", default=None)
 
 
 def pick_device(device: Device = None) -> torch.device:
-    """Return ``device``, or ``MLLIB_DEVICE``, or the first of CUDA, MPS and the CPU that exists.
+    """Return ``device``, or ``MLLIB_DEVICE``, or CUDA if it exists, or the CPU.
 
     Inside ``placed`` the default is its device, so a monitor never moves a model in training.
     """
-    if device := device or _borrower.get() or os.environ.get("MLLIB_DEVICE"):
-        return torch.device(device)
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    device = device or _borrower.get() or os.environ.get("MLLIB_DEVICE")
+    picked = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    if picked.type == "mps" and torch.__version__ < SOUND_ON_APPLE:
+        raise ValueError(
+            f"on Apple's GPUs, torch {torch.__version__} can get BatchNorm wrong. "
+            f"Use the CPU, or torch {SOUND_ON_APPLE} or later."
+        )
+    return picked
 
 
 @contextmanager

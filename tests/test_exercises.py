@@ -120,7 +120,7 @@ SLIPS = {
         (
             "correction=0",
             "losses.prototypes(squares, support_labels)",
-            "torch.stack([support[support_labels == c].var(0) for c in range(3)])",
+            "torch.stack([support[support_labels == c].var(0) for c in support_labels.unique()])",
         ),
         ("not halved", "(2 * variance)", "variance"),
         ("summed over the dimensions", ".mean(dim=1)", ".sum(dim=1)"),
@@ -179,11 +179,52 @@ def test_an_answer_may_work_in_place():
     assert verdict("cross-entropy", "logits / temperature", "logits.div_(temperature)") == CORRECT
 
 
-@pytest.mark.parametrize("name", exercises.EXERCISES)
-def test_the_printed_solution_makes_its_tensors_on_the_inputs_device(name):
-    """A tensor made without ``device=`` lands on the wrong device here, as it would on a GPU."""
-    case = exercises.EXERCISES[name].cases[0]
-    with torch.device("meta"):
-        value = answer(name)(*case)
-    assert value.is_cpu
-    torch.testing.assert_close(value, answer(name)(*case))
+@pytest.mark.parametrize(
+    ("name", "edits"),
+    [
+        ("supcon", (", device=z.device", "")),
+        ("rank", (", device=y.device", "")),
+        ("pair", ("(margin - D).clamp(min=0)", "torch.max(margin - D, torch.zeros(len(D)))")),
+        ("pair", ("labels[i] == labels[j]", "torch.tensor((labels[i] == labels[j]).numpy())")),
+        ("triplet", ("== labels", "== labels.type(torch.LongTensor)")),
+        (
+            "cross-entropy",
+            (
+                "s[torch.arange(len(s), device=s.device), labels]",
+                "(torch.eye(6)[labels] * s).sum(1)",
+            ),
+        ),
+    ],
+)
+def test_an_answer_that_needs_the_cpu_is_told_so(name, edits):
+    assert "would fail on a GPU" in verdict(name, *edits)
+
+
+@pytest.mark.parametrize(
+    ("name", "edits"),
+    [
+        ("cross-entropy", (", device=s.device", "")),
+        ("pair", (", device=z.device", "")),
+        ("pair", ("(margin - D).clamp(min=0)", "torch.max(margin - D, torch.tensor(0.0))")),
+        ("supcon", (", device=z.device)", ").to(z.device)")),
+        (
+            "supcon",
+            (
+                "torch.eye(len(z), dtype=torch.bool, device=z.device)",
+                "torch.eye(len(z)).type_as(z) > 0",
+            ),
+        ),
+    ],
+)
+def test_what_a_gpu_allows_is_allowed(name, edits):
+    assert verdict(name, *edits) == CORRECT
+
+
+@pytest.mark.parametrize("exercise", exercises.EXERCISES.values(), ids=exercises.EXERCISES)
+def test_no_axis_can_pass_for_another(exercise):
+    for case in exercise.cases:
+        first, labels, *rest = case
+        queries = [len(rest[0])] if len(rest) > 1 and torch.is_tensor(rest[1]) else []
+        sizes = [*first.shape, *queries]
+        sizes += [] if exercise is exercises.EXERCISES["rank"] else [len(labels.unique())]
+        assert len(set(sizes)) == len(sizes)

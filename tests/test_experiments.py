@@ -174,6 +174,7 @@ def test_the_shipped_weights_score_what_their_records_say(name):
     found = resnet.scores(models.pretrained(name), trial.settings["split"])
     for task, recorded in trial.scores.items():
         assert found[task].mean == pytest.approx(recorded, abs=2e-4)
+        assert found[task].ci95 == pytest.approx(trial.intervals[task], abs=2e-4)
 
 
 def test_the_records_meet_the_courses_claims():
@@ -194,6 +195,16 @@ def test_chapter_7s_reading_of_its_records(split, quoted, allowed):
     for (cell, (_, shots)), published in zip(conv4.CELLS.items(), quoted, strict=True):
         assert 100 * trained[shots][cell] > published - allowed
         assert trained[1][cell] - trained[5][cell] > (0.004 if shots == 1 else -0.0005)
+
+
+def test_chapter_7s_reading_of_the_resnets():
+    vinyals, lake = (
+        experiments.record(f"resnet-{split}").trials[0].scores["20-way 1-shot"]
+        for split in ("vinyals", "lake")
+    )
+    assert 1 - vinyals < (1 - 0.96) / 2
+    assert abs(vinyals - lake) < 0.003
+    assert experiments.shipped() == list(experiments.PROTOCOLS)
 
 
 def test_chapter_5s_reading_of_its_records():

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 LAYERS = [
-    {"tracing", "inputs", "sphere", "precision", "runtime", "files"},
+    {"tracing", "inputs", "sphere", "shadows", "precision", "runtime", "files"},
     {"checks", "_fast", "_version_1"},
     {"__init__"},
     {"losses", "models", "data"},

@@ -144,6 +144,26 @@ def test_the_shipped_models_are_small_and_read_unseen_glyphs(glyphs):
         assert evaluation.few_shot_accuracy(encoder, glyphs[1], episodes=20).mean > 0.9
 
 
+@pytest.mark.parametrize("name", models.weights.PRETRAINED)
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda x: 1 - x,
+        lambda x: 255 * x,
+        lambda x: x / 255,
+        lambda x: 2 * x - 1,
+        lambda x: 0.7 - x / 2,
+    ],
+    ids=["black on white", "bytes", "divided twice", "standardised", "on grey"],
+)
+def test_a_shipped_reader_refuses_what_is_not_its_ink_until_it_is_trained(name, change, glyphs):
+    encoder, images = models.pretrained(name), change(glyphs[1].images[:4])
+    with pytest.raises(ValueError, match="takes ink at 1 on paper at 0"):
+        evaluation.embed(encoder, images)
+    encoder.train()(images)
+    assert len(evaluation.embed(encoder, images)) == 4
+
+
 def test_described_prototypes_rank_by_distance_and_only_among_the_allowed():
     head, h = (
         models.DescribedPrototypes(torch.rand(6, 4), dim=3, temperature=0.5),

@@ -45,6 +45,19 @@ def test_a_failed_value_is_explained_and_loses_nothing(explorer):
     )
 
 
+@pytest.mark.parametrize(
+    ("typed", "told", "values"),
+    [(1.5, "whole number", [1, 3]), (float("inf"), "finite", [1, 3]), (2.0, "Added", [1, 2, 3])],
+)
+def test_a_box_for_whole_numbers_refuses_a_fraction(typed, told, values):
+    explorer = widgets.Explorer(lambda n: plots.Scene([], {"n": "x" * n}), n=[1, 3])
+    field, button = explorer.boxes["n"].children
+    field.value = typed
+    button.click()
+    assert told in explorer.status.value
+    assert explorer.sliders["n"].values == values
+
+
 def test_all_frames_share_their_axes(explorer):
     content = json.loads(explorer.view.content)
     panels = [frame["panels"][0] for frame in content["frames"]]

@@ -1,12 +1,14 @@
 """A Sphinx extension that gives the book its address, from ``BOOK_REPOSITORY`` and nowhere else.
 
 With an address, each chapter gets a Colab button, and its downloadable copy gets a set-up cell
-that installs from that repository. Without one, there is no button.
+that installs the very commit that was built.
+Without one, there is no button.
 """
 
 import json
 import os
 import re
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +28,12 @@ def address() -> str:
 
 
 def stamp(path: Path, repository: str) -> None:
-    """Write ``repository`` into the set-up cell of the notebook at ``path``."""
+    """Write ``repository`` and our commit into the set-up cell of the notebook at ``path``."""
+    command, here = ["git", "rev-parse", "HEAD"], Path(__file__).parent
+    pinned = f"{repository}@{subprocess.check_output(command, cwd=here, text=True).strip()}"
     notebook = nbformat.read(path, as_version=4)
     for cell in notebook.cells:
-        cell.source = cell.source.replace(BLANK, f"REPOSITORY = {json.dumps(repository)}")
+        cell.source = cell.source.replace(BLANK, f"REPOSITORY = {json.dumps(pinned)}")
     nbformat.write(notebook, path)
 
 

@@ -2,16 +2,22 @@
 
 from typing import Any
 
+import torch
 from torch import nn
 
 
 def upgrade(state: dict[str, Any]) -> None:
     if "distance" in state:  # a PrototypeClassifier
-        state["squared"] = True
+        state |= {"squared": True, "scale": False, "moments_": None}
+    if "temperature" in state and "epochs" in state:  # a ContrastiveRegressor
+        state["trend_"] = None
     for network in (x for x in state.values() if isinstance(x, nn.Module)):
         for part in network.modules():
             if type(part).__name__ in ("Conv4", "Trunk", "Residual"):
                 _as_built_today(part)
+            if type(part).__name__ == "Rescale":  # it clipped nothing
+                part.register_buffer("lowest", torch.tensor(-torch.inf))
+                part.register_buffer("highest", torch.tensor(torch.inf))
 
 
 def _as_built_today(network: nn.Module) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 MOVED = {
     "mllib.models._winograd": {"Conv3x3": "torch.nn:Conv2d"},
     "mllib.models.described": {"DescribedPrototypes": "mllib.models:DescribedPrototypes"},
-    "mllib.estimators._tables": {"Rescale": "mllib.estimators.tables:Rescale"},
+    "mllib.estimators._tables": {"Rescale": "mllib.estimators.scaling:Rescale"},
     "mllib.estimators._images": {"transformed": "mllib.estimators.images:transformed"},
 }
 

@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .. import checks
+
 
 def random_affine(
     images: Tensor,
@@ -27,9 +29,7 @@ def random_affine(
         warp: Also bend the image, by moving a 4×4 mesh of its points at random. This is the
             standard deviation of their moves, as a fraction of the side.
     """
-    if images.ndim != 4:
-        shape = list(images.shape)
-        raise ValueError(f"images must be [batch, channels, height, width], but are {shape}")
+    checks.images(images)
     u = 2 * torch.rand(6, len(images)) - 1  # drawn on the CPU, so that a seed works on any device
     cos, sin = (rotation * u[0]).cos(), (rotation * u[0]).sin()
     across, down, slant = 1 + scale * u[1], 1 + scale * u[2], shear * u[3]

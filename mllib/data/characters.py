@@ -47,6 +47,7 @@ def as_classes(drawings: Tensor, names: Sequence[str], title: str, rotations: bo
 
 def with_mirrors(characters: ImageSet) -> ImageSet:
     """Add the mirror image of each class as a new class."""
+    checks.images(characters.images)
     first = len(characters.classes) or int(characters.labels.max()) + 1
     return ImageSet(
         torch.cat([characters.images, characters.images.flip(3)]),
@@ -65,9 +66,10 @@ def alphabet_runs(characters: ImageSet, each: int = 100, ways: int = 20, seed: i
     """
     checks.counts(each=each, ways=ways)
     alphabets: dict[str, list[Tensor]] = {}
-    for label in characters.labels.unique().tolist() if characters.classes else []:
-        if (name := characters.classes[label]).endswith("/rot000"):
-            drawings = (characters.labels == label).nonzero().flatten()
+    present, sizes = characters.labels.unique(return_counts=True)
+    by_class = characters.labels.argsort(stable=True).split(sizes.tolist())
+    for label, drawings in zip(present.tolist(), by_class, strict=True):
+        if characters.classes and (name := characters.classes[label]).endswith("/rot000"):
             alphabets.setdefault(name.partition("/")[0], []).append(drawings)
     tables = [torch.stack(rows) for rows in alphabets.values() if len(rows) >= ways]
     if not tables:

@@ -13,7 +13,7 @@ import pooch
 
 from ..files import atomically
 
-TIMEOUT_SECONDS = 30
+TIMEOUT_SECONDS, RETRIES = 30, 4
 # What we read from an archive. Publishers' archives may hold other entries, in any order.
 _WANTED = re.compile(r"(^|/)([^./][^/]*\.png|class_labels\.txt)$")
 
@@ -90,7 +90,11 @@ class Archive:
         for mirror in self.mirrors:
             try:
                 with atomically(self.path) as draft:
-                    fetch(mirror + self.path.name, str(draft), None)
+                    unchecked = {draft.name: None}  # we verify what is inside
+                    site = pooch.create(
+                        draft.parent, mirror, registry=unchecked, retry_if_failed=RETRIES
+                    )
+                    site.fetch(draft.name, downloader=fetch)
                     return self._verified(draft)
             except (OSError, ValueError) as error:
                 failures.append(f"{mirror}: {error}")

@@ -1,6 +1,7 @@
 """List images that are kept as one folder for each class."""
 
 import mimetypes
+import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterator
@@ -14,6 +15,9 @@ from .pictures import ImageError, opened
 
 _SYSTEM_FILES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
 _NEWER_IMAGES = {".avif", ".heic", ".heif", ".jxl", ".webp", ".dng"}  # not all systems know these
+_SPLIT = re.compile(
+    r"(?<![a-z])(train|test|val|valid|validation|dev|eval)(ing|s?et|data)?(?![a-z])", re.I
+)
 
 
 class ImageFolder(NamedTuple):
@@ -40,8 +44,8 @@ def image_folder(root: str | Path) -> ImageFolder:
     """Find the images under ``root/<class>/``, at any depth. Only their headers are read.
 
     Hidden and system files are passed over. Any other file that is not an image is named in a
-    warning. An unreadable or oversized image, an image outside any class and a class with no image
-    are errors.
+    warning. An unreadable or oversized image, an image outside any class, a class with no image
+    and a root that holds splits such as ``train`` and ``test`` are errors.
     """
     root = Path(root).expanduser()
     found = ImageFolder([], [])
@@ -58,12 +62,27 @@ def image_folder(root: str | Path) -> ImageFolder:
         strays += [str(path) for path, is_image in files.items() if not is_image]
     if not found.paths:
         raise ValueError(f"{root} should hold one folder for each class, but holds none")
-    if len(set(found.labels)) == 1 and len({path.parent for path in found.paths}) > 1:
-        warnings.warn(f"{root} has one class. Did you mean {root / found.labels[0]}?", stacklevel=2)
+    _refuse_one_level_too_high(root, found)
     if strays:
         shown = ", ".join(strays[:5]) + (f" and {len(strays) - 5} more" if len(strays) > 5 else "")
         warnings.warn(f"left out, since they are not images: {shown}", stacklevel=2)
     return found
+
+
+def _refuse_one_level_too_high(root: Path, found: ImageFolder) -> None:
+    """Folders of folders are no classes if there is just one, or if they are named as splits."""
+    inner: dict[str, set[str]] = {name: set() for name in found.labels}
+    for path, name in zip(*found, strict=True):
+        inner[name].update(path.relative_to(root).parts[1:-1][:1])
+    nested = [name for name, folders in inner.items() if len(folders) > 1]
+    splits = [name for name in inner if _SPLIT.search(name)]
+    suspects = inner if len(inner) == 1 else splits if len(splits) > 1 else ()
+    if wrong := [name for name in nested if name in suspects]:
+        raise ValueError(
+            f"{root} holds {', '.join(inner)}, which hold folders of their own and do not look "
+            f"like classes. Name the folder whose subfolders are the classes, "
+            f"such as {root / wrong[0]}."
+        )
 
 
 def _name(path: Path) -> str:

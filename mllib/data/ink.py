@@ -11,28 +11,29 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
+from . import clutter, marks
 from .characters import PAGE, PEN, SPAN, shrink
 from .pictures import ImageError, open_image
 
 LONGEST_SIDE = 1600
-FAINTEST = 12  # the least distance between the colours of ink and paper, each from 0 to 255
+MOST_INK = 0.42  # nearer to one half, either colour could be the paper
 
 
 def handwriting(source: Any, size: int = 28) -> Tensor:
     """Return ``[1, size, size]``: the character centred and scaled, with ink at 1 and paper at 0.
 
-    The colours of ink and paper, soft shadows, and the character's place and size make no
-    difference. The image should show one character on plain paper, and more paper than ink.
+    The colours of ink and paper, the character's place and size, dust, ruled lines, shadows and
+    the edge of the table make no difference. The image should show one character.
     ``source`` is anything that ``open_image`` takes.
     """
     image = open_image(source, LONGEST_SIDE // 2)
     image = image.reduce(math.ceil(max(image.size) / LONGEST_SIDE))
-    page = _on_page(_cropped(_ink(np.asarray(image).astype(np.float32))))
+    page = _on_page(marks.cropped(_ink(np.asarray(image).astype(np.float32))))
     return shrink(torch.tensor(page)[None].float(), size) / 255
 
 
 def _ink(pixels: np.ndarray) -> np.ndarray:
-    """Return ``[height, width]`` in [0, 1]: how far each pixel's colour is from the paper's."""
+    """Return ``[height, width]``, with paper at 0 and the pen's colour at 1."""
     colours = pixels[..., :3]
     if pixels.shape[2] == 4:
         alpha = pixels[..., 3:] / max(pixels[..., 3].max(), 1)
@@ -40,12 +41,18 @@ def _ink(pixels: np.ndarray) -> np.ndarray:
         if not _is_a_sheet(colours, solid):
             return alpha[..., 0]
         colours = alpha * colours + (1 - alpha) * np.median(colours[solid], axis=0)
-    contrast = np.linalg.norm(colours - _paper(colours), axis=2)
-    grain = 3 * np.median(contrast) + 0.5
-    contrast -= grain
-    if contrast.max() < max(FAINTEST, 2 * grain):
-        return np.zeros_like(contrast)
-    return (contrast / np.quantile(contrast[contrast > contrast.max() / 2], 0.9)).clip(0, 1)
+    ink = marks.as_ink(np.linalg.norm(colours - _paper(colours), axis=2))
+    ink = clutter.uncluttered(ink, colours)
+    if _is_half_ink(ink > 0.5):
+        raise ImageError(
+            "we cannot tell its ink from its paper: leave more paper around the character"
+        )
+    return ink
+
+
+def _is_half_ink(strokes: np.ndarray) -> bool:
+    edge = np.concatenate([strokes[0], strokes[-1], strokes[:, 0], strokes[:, -1]])
+    return bool(strokes.mean() > MOST_INK and edge.mean() > 0.3)
 
 
 def _is_a_sheet(colours: np.ndarray, solid: np.ndarray) -> bool:
@@ -75,28 +82,9 @@ def _paper(colours: np.ndarray) -> np.ndarray:
     return smooth[0].permute(1, 2, 0).numpy()
 
 
-def _cropped(ink: np.ndarray) -> np.ndarray:
-    """Cut out the character, without marks far smaller than the pen, or small and far away."""
-    marks, count = scipy.ndimage.label(ink > 0.3, structure=np.ones((3, 3)))
-    if count == 0:
-        raise ImageError("it shows no ink")
-    sizes = np.bincount(marks.ravel())[1:]
-    boxes = np.array(
-        [[(s.start, s.stop) for s in box] for box in scipy.ndimage.find_objects(marks)]
-    )
-    starts, stops, large = boxes[..., 0], boxes[..., 1], sizes >= sizes.max() / 10
-    start, stop = starts[large].min(axis=0), stops[large].max(axis=0)
-    near = np.maximum(start - stops, starts - stop).max(axis=1) < (stop - start).max() / 2
-    dust = sizes < 0.4 * _pen(marks > 0) ** 2
-    kept = np.r_[False, large | (near & ~dust)][marks]
-    kept = scipy.ndimage.binary_dilation(kept)  # with their soft edges
-    (box,) = scipy.ndimage.find_objects(kept.astype(np.int8))
-    return (ink * kept)[box]
-
-
 def _on_page(ink: np.ndarray) -> np.ndarray:
     """Centre the character on a page like Omniglot's, with strokes as thick as its pen's."""
-    pen, finer = _pen(ink > 0.3), 3  # a finer page lets the width change by part of a pixel
+    pen, finer = marks.pen(ink > 0.3), 3  # a finer page lets the width change by part of a pixel
     span = max(ink.shape) - pen - 2  # between the middles of the outermost strokes
     zoom = finer * SPAN / max(span, 0.75 * max(ink.shape))
     width, height = (max(1, round(zoom * side)) for side in reversed(ink.shape))
@@ -104,16 +92,9 @@ def _on_page(ink: np.ndarray) -> np.ndarray:
     scaled = Image.fromarray(ink.astype(np.float32)).resize((width, height))
     page.paste(scaled, ((page.width - width) // 2, (page.height - height) // 2))
     strokes = np.asarray(page) > min(0.5, pen * zoom / 5)  # shrinking fades a fine line
-    reach = (finer * PEN - _pen(strokes)) / 2
+    reach = (finer * PEN - marks.pen(strokes)) / 2
     if reach > 0:
         return scipy.ndimage.distance_transform_edt(~strokes) <= reach
     depth = scipy.ndimage.distance_transform_edt(strokes)
     excess = scipy.ndimage.maximum_filter(depth, finer * PEN) - (finer * PEN + 1) / 2
     return depth > excess.clip(min=0)
-
-
-def _pen(strokes: np.ndarray) -> float:
-    """Return the strokes' width: twice their area, divided by the length of their outline."""
-    padded = np.pad(strokes, 1)
-    edges = np.diff(padded, axis=0).sum() + np.diff(padded, axis=1).sum()
-    return 2 * strokes.sum() / max(edges * math.pi / 4, 1)  # a staircase is longer than its slope

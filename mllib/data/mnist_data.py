@@ -66,7 +66,8 @@ FASHION_MNIST = IdxSet(
         *("sandal", "shirt", "sneaker", "bag", "boot"),
     ),
     mirrors=(
-        "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
+        "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/"
+        "b2617bb6d3ffa2e429640350f613e3291e10b141/data/fashion/",
         "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
     ),
     checksums=(

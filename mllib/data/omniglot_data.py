@@ -17,7 +17,8 @@ from .files import Archive, cache_folder, checksum
 from .image_set import ImageSet
 from .omniglot_splits import SPLITS, role
 
-_HOME = "https://raw.githubusercontent.com/brendenlake/omniglot/master/python/"
+_COMMIT = "057f034baf2ecb8530bc5710e5a23584d2a519cc"
+_HOME = f"https://raw.githubusercontent.com/brendenlake/omniglot/{_COMMIT}/python/"
 DRAWINGS = (
     Archive("omniglot-py/images_background.zip", "5803ec7d9e404b15e9f780940511fa4b", (_HOME,)),
     Archive("omniglot-py/images_evaluation.zip", "d12cc2d01f83d2333ef65a9cc40c374a", (_HOME,)),

@@ -6,12 +6,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageOps
 from torch import Tensor
 
 MOST_PIXELS = 80_000_000
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "PPM")
+FORMATS = ("JPEG", "HEIF", "AVIF", "PNG", "WEBP", "TIFF", "GIF", "BMP", "PPM")
 _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+pillow_heif.register_heif_opener()
 
 
 class ImageError(ValueError):
@@ -30,7 +33,7 @@ def opened(path: str | os.PathLike) -> Iterator[Image.Image]:
         raise ImageError(f"{path} is damaged, or is none of {', '.join(FORMATS)}") from error
     except Image.DecompressionBombError:
         raise ImageError(f"{path} is past the limit of {MOST_PIXELS:,} pixels") from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise ImageError(f"{path} cannot be read: {error}") from None
 
 
@@ -49,9 +52,10 @@ def open_image(source: Any, enough: int | None = None) -> Image.Image:
             return open_image(image)
     image = source if isinstance(source, Image.Image) else _from_array(source)
     _check_size(image.size)
+    sixteen_bits = image.mode.startswith("I;16") or (image.mode, image.format) == ("I", "PPM")
     image = ImageOps.exif_transpose(image)
     if image.mode == "F" or image.mode.startswith("I"):  # convert() would clip these at 255
-        image = _from_array(np.asarray(image))
+        image = _from_array(np.asarray(image) / 65535 if sixteen_bits else np.asarray(image))
     return image.convert("RGBA" if image.has_transparency_data else "RGB")
 
 
@@ -95,7 +99,13 @@ def _from_array(values: Any) -> Image.Image:
 def _white(pixels: np.ndarray) -> int:
     """Return the value of white, allowing for the overshoot that resizing leaves."""
     low, high = float(pixels.min()), float(pixels.max())
-    white = 1 if high <= 1.5 else 255 if high <= 300 else 65535
+    if pixels.dtype.str.endswith("u2") and 1 < high < 255:
+        raise ImageError(
+            f"uint16 pixels that reach only {high:.0f} may be a dark 16-bit picture or an 8-bit "
+            "one. Divide by the value of white."
+        )
+    slack = pixels.dtype.kind == "f"
+    white = 1 if high <= 1 + slack / 2 else 255 if high <= 255 + 45 * slack else 65535
     if not (low >= -0.2 * white and high <= 65535):
         raise ImageError(f"pixels must run from 0 to 1, 255 or 65,535, not from {low} to {high}")
     return white

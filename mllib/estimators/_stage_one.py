@@ -17,6 +17,7 @@ from .. import checks, evaluation, models, training
 from ..runtime import seeded
 from . import tables
 from ._base import Estimator
+from .scaling import Rescale
 
 HIDDEN, DIM, CHECKS = 256, 128, 10
 ROWS_FOR_CHECKS, ROWS_AT_ONCE = 2000, 1024
@@ -42,7 +43,9 @@ class StageOne(Estimator):
 
     def _embed(self, X: Any) -> Tensor:
         check_is_fitted(self)
-        rows = tables.numbers(self, X, reset=False)
+        return self._embed_rows(tables.numbers(self, X, reset=False))
+
+    def _embed_rows(self, rows: np.ndarray) -> Tensor:
         network = nn.Sequential(self.scaler_, self.encoder_)
         return evaluation.embed(network, torch.tensor(rows, dtype=torch.float64), device="cpu")
 
@@ -52,10 +55,10 @@ class StageOne(Estimator):
 
     def _fit_encoder(
         self, rows: np.ndarray, wanted: Tensor, loss: Callable[..., Tensor], options: dict[str, Any]
-    ) -> Tensor:
-        """Train with ``loss(z, wanted[batch])``, and return the embeddings of ``rows``."""
+    ) -> tuple[Tensor, Tensor]:
+        """Train with ``loss(z, wanted[batch])``. Return all embeddings, and the held-out rows."""
         checks.counts(batch_size=self.batch_size)
-        self.scaler_ = tables.Rescale(rows) if self.scale else nn.Identity()
+        self.scaler_ = Rescale(rows) if self.scale else nn.Identity()
         parts = np.array_split(rows, math.ceil(len(rows) / ROWS_AT_ONCE))
         x = torch.cat([self.scaler_(torch.tensor(part)).float() for part in parts])
         with seeded(options["seed"]):
@@ -83,7 +86,7 @@ class StageOne(Estimator):
         )
         h = evaluation.embed(encoder, x, ROWS_AT_ONCE, self.device)
         self.encoder_, self.history_, self._n_features_out = encoder.double(), history, h.shape[1]
-        return h
+        return h, held_out
 
     def _networks(self, x: Tensor) -> tuple[nn.Module, nn.Module]:
         if self.encoder is None:

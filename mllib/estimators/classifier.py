@@ -70,7 +70,7 @@ class ContrastiveClassifier(ClassifierMixin, StageOne):
             if len(self.classes_) < 2:
                 raise ValueError(f"y has only one class, {self.classes_[0]}, and needs two or more")
             labels = torch.tensor(codes)
-            h = data.ImageSet(self._fit_encoder(rows, labels, loss, options), labels)
+            h = data.ImageSet(self._fit_encoder(rows, labels, loss, options)[0], labels)
             batch_size = max(self.batch_size, len(h) // 100)
             joined, _ = training.train_probe(nn.Identity(), h, batch_size=batch_size, **options)
             self.probe_ = joined[1].double()

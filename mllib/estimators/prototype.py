@@ -1,6 +1,7 @@
 """Nearest-prototype classification from a few examples a class."""
 
 import os
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,10 @@ from torch import Tensor, nn
 from .. import checks, losses
 from . import images, tables
 from ._base import Estimator
+from .scaling import Moments
+
+REACH = 10  # in spreads. A value further than this beyond every prototype says no more.
+DISTANCES_AT_ONCE = 2**22
 
 
 class PrototypeClassifier(ClassifierMixin, Estimator):
@@ -32,6 +37,8 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
         distance: ``"euclidean"`` or ``"cosine"``.
         squared: Square a Euclidean distance for ``predict_proba``, as Snell et al. do.
         temperature: τ for ``predict_proba``. The default suits the shipped encoders.
+        scale: Standardise the columns of a table that has no encoder, so that their units do not
+            matter. Switch it off if they are an embedding whose distances you want to keep.
     """
 
     def __init__(
@@ -42,9 +49,12 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
         distance: str = "euclidean",
         squared: bool = True,
         temperature: float = 1.0,
+        scale: bool = True,
     ) -> None:
-        self.encoder, self.preprocess = encoder, preprocess
+        self.encoder, self.preprocess, self.scale = encoder, preprocess, scale
         self.distance, self.squared, self.temperature = distance, squared, temperature
+
+    row_shape_: tuple[int, ...]
 
     def fit(self, X: Any, y: Any) -> Self:
         """Compute a prototype for each label. ``X`` lists paths, PIL images, arrays or rows."""
@@ -59,6 +69,8 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
                 self.prepare_ = images.find_preparation(self.encoder_, self.preprocess)
             z = self._embed(X, reset=True)
             self._average(z, tables.labels(z, y), torch.ones(len(z)))
+            table = self.encoder is None and self.prepare_ is None and len(self.row_shape_) == 1
+            self.moments_ = Moments(z.numpy()) if self.scale and table else None
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
@@ -74,6 +86,7 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
             np.concatenate([self.classes_, y]),
             torch.cat([torch.tensor(self.counts_), torch.ones(len(z))]),
         )
+        self.moments_ = self.moments_ and self.moments_.added(z.numpy())
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -83,19 +96,26 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return ``[n, classes]``, the softmax of −distance / τ, in the order of ``classes_``."""
-        check_is_fitted(self)
-        mu, z = torch.tensor(self.prototypes_), self._embed(X)
-        centre = mu.mean(dim=0) if self.distance == "euclidean" else 0  # spares digits
-        each = torch.arange(len(mu))
-        logits = losses.prototype_logits(
-            mu - centre, each, z - centre, self.distance, self.temperature, self.squared
-        )
-        return logits.softmax(dim=1).numpy()
+        return torch.cat(
+            [(-D / self.temperature).softmax(dim=1) for D in self._distances(X)]
+        ).numpy()
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the label of each example's nearest prototype."""
-        nearest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[nearest]
+        nearest = torch.cat([D.argmin(dim=1) for D in self._distances(X)])
+        return self.classes_[nearest.numpy()]
+
+    def _distances(self, X: Any) -> Iterator[Tensor]:
+        """Yield ``[some examples, classes]`` at a time."""
+        check_is_fitted(self)
+        mu, z = torch.tensor(self.prototypes_), self._embed(X)
+        if self.moments_:
+            mu, z = (torch.tensor(self.moments_.standardised(x.numpy())) for x in (mu, z))
+            z = z.clamp(mu.amin(dim=0) - REACH, mu.amax(dim=0) + REACH)
+        centre = mu.median(dim=0).values if self.distance == "euclidean" else 0  # spares digits
+        measure = losses.distances.named(self.distance, self.squared)
+        for part in z.split(max(1, DISTANCES_AT_ONCE // len(mu))):
+            yield measure(part - centre, mu - centre)
 
     def _takes_as_is(self, X: Any) -> bool:
         """A table, or a batch of floats, needs no decoding."""

@@ -1,16 +1,13 @@
-"""Check a table, in errors that name the column, and bring its columns to one scale."""
+"""Check a table, in errors that name the column."""
 
 import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d, validate_data
-from torch import Tensor, nn
-
-ROWS_FOR_SCALE = 20_000
+from torch import Tensor
 
 
 def numbers(estimator: Any, X: Any, reset: bool) -> np.ndarray:
@@ -101,31 +98,3 @@ def labels(X: Any, y: Any) -> np.ndarray:
         warnings.filterwarnings("ignore", "The number of unique classes")
         check_classification_targets(y)
     return y
-
-
-class Rescale(nn.Module):
-    """Centre each column on its median, divide by its spread, and draw far outliers in.
-
-    The spread is the interquartile range. A column that is mostly one value has none, and uses
-    the median of its other deviations. With ``[rows, channels, time]``, a channel is one column.
-    """
-
-    centre: Tensor
-    spread: Tensor
-
-    def __init__(self, X: np.ndarray) -> None:
-        super().__init__()
-        axes = tuple(axis for axis in range(X.ndim) if axis != 1)
-        some = X[np.random.default_rng(0).permutation(len(X))[:ROWS_FOR_SCALE]].astype(float)
-        low, centre, high = np.quantile(some, (0.25, 0.5, 0.75), axes, keepdims=True)
-        widest = np.maximum(
-            X.max(axes, keepdims=True) - centre, centre - X.min(axes, keepdims=True)
-        )
-        gaps = np.ma.masked_equal(np.abs(some - centre), 0)
-        usual = np.ma.median(gaps, axes, keepdims=True).filled(widest)
-        spread = np.where(high > low, (high - low) / 1.35, usual / 2)
-        self.register_buffer("centre", torch.tensor(centre))
-        self.register_buffer("spread", torch.tensor(np.where(spread > 0, spread, np.inf)))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return ((x - self.centre) / self.spread / 2).asinh_().mul_(2)

@@ -49,7 +49,7 @@ def embed_batches(
         for x, y in batches:
             z = inputs.call(encoder, inputs.moved(x, device))
             checks.tensor("the encoder's output", z)
-            parts.append(z.flatten(1).cpu())
+            parts.append(z.unsqueeze(-1).flatten(1).cpu())
             labels.append(y)
     if not parts:
         raise ValueError("there are no examples to embed")

@@ -3,19 +3,20 @@
 import math
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from .. import checks
-from ..losses import euclidean, prototypes, squared_euclidean
+from ..losses import euclidean, squared_euclidean
+from ..sphere import unit
 
 MOST_ROWS_FOR_PAIRS = 20_000
 
 
-def _class_means(z: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the mean ``[n, dim]`` and the size ``[n]`` of each row's own class."""
-    _, column, sizes = labels.unique(return_inverse=True, return_counts=True)
-    return prototypes(z, labels)[column], sizes[column]
+def _by_class(z: Tensor, labels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return each class's size, the squared length of its mean, and its rows' mean one."""
+    _, row, sizes = labels.cpu().unique(return_inverse=True, return_counts=True)
+    totals = z.new_zeros(len(sizes), z.shape[1]).index_add_(0, row, z)
+    return sizes, (totals.norm(dim=1) / sizes) ** 2, row.bincount(z.norm(dim=1) ** 2) / sizes
 
 
 def tightness(embeddings: Tensor, labels: Tensor) -> float:
@@ -26,9 +27,9 @@ def tightness(embeddings: Tensor, labels: Tensor) -> float:
     """
     checks.batch(embeddings, labels)
     checks.finite("embeddings", embeddings)
-    z = embeddings.detach().cpu().double()
-    z = z - z.mean(dim=0)
-    between, total = _class_means(z, labels.cpu())[0].square().sum(), z.square().sum()
+    z = embeddings.detach().to("cpu", copy=True).double()
+    sizes, of_mean, of_rows = _by_class(z.sub_(z[0].clone()).sub_(z.mean(dim=0)), labels)
+    between, total = (sizes * of_mean).sum(), (sizes * of_rows).sum()
     return (between / total).item() if total > 0 else 0.0
 
 
@@ -38,12 +39,14 @@ def alignment(embeddings: Tensor, labels: Tensor) -> float:
     This is the measure of Wang and Isola (2020), with classmates as the positive pairs.
     """
     checks.batch(embeddings, labels)
-    z = F.normalize(embeddings.detach().cpu().double(), dim=1)
-    means, sizes = _class_means(z, labels.cpu())
+    checks.finite("embeddings", embeddings)
+    z = unit(embeddings.detach().cpu().double())
+    sizes, of_mean, of_rows = _by_class(z, labels)
     if (sizes == 1).all():
         raise ValueError("alignment needs two examples with the same label")
     # Over a class of n points, Σᵢⱼ ‖zᵢ − zⱼ‖² = 2n Σᵢ ‖zᵢ − mean‖².
-    return ((2 * sizes * (z - means).square().sum(dim=1)).sum() / (sizes - 1).sum()).item()
+    variances = (of_rows - of_mean).clamp(min=0)
+    return ((2 * sizes**2 * variances).sum() / (sizes * (sizes - 1)).sum()).item()
 
 
 def uniformity(embeddings: Tensor) -> float:
@@ -52,10 +55,11 @@ def uniformity(embeddings: Tensor) -> float:
     It is 0 after a collapse, and falls towards −4 as the points spread out evenly.
     """
     checks.matrix("embeddings", embeddings)
-    z, n = F.normalize(embeddings.detach().cpu(), dim=1), len(embeddings)
+    checks.finite("embeddings", embeddings)
+    z, n = unit(embeddings.detach().cpu().double()), len(embeddings)
     if n < 2:
         raise ValueError(f"uniformity needs at least two embeddings, but got {n}")
-    total = sum((-2 * squared_euclidean(rows, z)).exp().double().sum() for rows in z.split(256))
+    total = sum((-2 * squared_euclidean(rows, z)).exp().sum() for rows in z.split(256))
     return math.log((total - n) / (n * (n - 1)))  # each point met itself once, at distance 0
 
 

@@ -26,12 +26,14 @@ class Exercise:
     edges: Mapping[str, Arguments] = field(default_factory=dict)
 
 
-def _points(count: int, dim: int = 3, seed: int = 0) -> Tensor:
-    return 0.6 * torch.randn(count, dim, generator=torch.Generator().manual_seed(count + seed))
+def _points(count: int, dim: int = 6) -> Tensor:
+    return 0.4 * torch.randn(count, dim, generator=torch.Generator().manual_seed(count))
 
 
-_LABELS = [torch.tensor([0, 1, 0, 2, 1, 2, 0, 1]), torch.tensor([2, 2, 0, 1, 0, 1, 1, 0, 2, 1, 1])]
-_QUERIES = [torch.tensor([1, 0, 2, 2, 0]), torch.tensor([2, 1, 0, 1])]
+# No two sizes are equal, so that no axis can pass for another: 8 and 11 examples, 5 and 7 queries,
+# 3 and 4 classes, and 6 dimensions.
+_LABELS = [torch.tensor([0, 1, 0, 2, 1, 2, 0, 1]), torch.tensor([2, 3, 0, 1, 0, 1, 3, 0, 2, 1, 1])]
+_QUERIES = [torch.tensor([1, 0, 2, 2, 0]), torch.tensor([2, 1, 0, 3, 1, 1, 3])]
 _EPISODES = [
     (_points(len(y)), y, _points(len(answers)), answers)
     for y, answers in zip(_LABELS, _QUERIES, strict=True)
@@ -112,7 +114,11 @@ _PAIR = Exercise(
 _TRIPLET = Exercise(
     partial(losses.triplet_loss, mining="hard"),
     [
-        (z + 1.5 * F.one_hot(y), y, margin)  # far enough apart that some triplets are easy
+        (
+            z + 1.5 * F.one_hot(y, z.shape[1]),
+            y,
+            margin,
+        )  # far enough apart that some triplets are easy
         for z, y, margin in _batches(0.2, 0.5)
     ],
     {
@@ -173,7 +179,7 @@ _SUPCON = Exercise(
 
 _COSINE_SOFTMAX = Exercise(
     _cosine_softmax,
-    [(h, y, _points(3), temperature) for h, y, temperature in _batches(0.1, 0.5)],
+    [(h, y, _points(len(y.unique())), temperature) for h, y, temperature in _batches(0.1, 0.5)],
     {
         **_temperature_slips(_cosine_softmax),
         _TWICE: lambda h, y, w, t: F.cross_entropy(

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .. import checks
+from .. import checks, inputs
 from .catalogue import EXERCISES, Arguments, Exercise
+from .pretend_gpu import DeviceError, PretendGPU
 
 BLANK = "Not attempted yet: the function returns nothing."
 CORRECT = "Correct: the values and the gradients match mllib's."
@@ -42,6 +43,7 @@ def diagnose(name: str, function: Callable[..., Any]) -> str:
     if first.numel() != 1:
         return f"Not yet: return one number, not shape {list(first.shape)}. Take the mean."
     fault = _ordinary_fault(exercise, function) or _edge_fault(exercise, function)
+    fault = fault or _device_fault(exercise, function)
     return f"Not yet: {fault}." if fault else CORRECT
 
 
@@ -112,4 +114,18 @@ def _edge_fault(exercise: Exercise, function: Callable[..., Tensor]) -> str | No
         sound = mine.gradient is not None and mine.gradient.isfinite().all()
         if not (sound and _close(mine.value, _run(exercise.reference, case).value)):
             return f"ordinary batches are right, but {fault}"
+    return None
+
+
+def _device_fault(exercise: Exercise, function: Callable[..., Tensor]) -> str | None:
+    """The chapter trains with the answer next, and does so on a GPU if there is one."""
+    for case in (*exercise.cases, *exercise.edges.values()):
+        try:
+            with PretendGPU():
+                function(*inputs.moved(_fresh(case), "cuda"))
+        except DeviceError as error:
+            return (
+                f"it is right on a CPU, but would fail on a GPU, where {error}. Give each new "
+                "tensor the device of the inputs, as in torch.eye(n, device=labels.device)"
+            )
     return None

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -89,7 +90,8 @@ class Runner:
 
     def _say(self, line: str) -> None:
         if self.progress:
-            tqdm.write(line)
+            code_page = sys.stdout.encoding or "utf-8"  # on Windows it may have no τ
+            tqdm.write(line.encode(code_page, "backslashreplace").decode(code_page))
 
     def finish(self) -> Record:
         self._refuse_strays()

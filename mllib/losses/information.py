@@ -5,7 +5,6 @@ from torch import Tensor
 
 from .. import checks
 from ..precision import full_precision
-from ..tracing import traced
 from ._anchors import unless_refused
 
 
@@ -49,11 +48,4 @@ def _check(logits: Tensor, labels: Tensor, temperature: float | Tensor) -> None:
     checks.matrix("logits", logits)
     checks.labels("labels", labels, logits.shape[0])
     checks.positive(temperature=temperature)
-    if traced():
-        return
-    low, high = labels.aminmax()
-    if (low < 0) | (high >= logits.shape[1]):
-        raise ValueError(
-            f"labels must run from 0 to {logits.shape[1] - 1}, one for each column of logits, "
-            f"but run from {low} to {high}"
-        )
+    checks.columns(labels, logits)

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from ..precision import full_precision
 from . import distances
-from ._episode import check_query, class_masks, classmates, mean_over_queries, membership
+from ._episode import check_query, check_support, class_masks, classmates, mean_over_queries
 from .masked import log_softmax_where, mean_where
 
 
@@ -32,7 +32,13 @@ def prototypical_terms(
 @full_precision
 def prototypes(support: Tensor, support_labels: Tensor) -> Tensor:
     """Return each class's mean, ``[..., classes, dim]``, in rising order of label."""
-    return class_means(support, membership(support, support_labels))
+    check_support(support, support_labels)
+    # This is class_means with no mask, whose size would grow with the square of the classes.
+    _, row, sizes = support_labels.to(support.device).unique(
+        return_inverse=True, return_counts=True
+    )
+    totals = support.new_zeros(*support.shape[:-2], len(sizes), support.shape[-1])
+    return totals.index_add(-2, row, support) / sizes[:, None]
 
 
 @full_precision

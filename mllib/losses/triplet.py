@@ -17,6 +17,7 @@ def triplet_kind(to_positive: Tensor, to_negative: Tensor, margin: float) -> Ten
 
     The two arguments are distances from the anchor, squared if the loss squares them.
     """
+    checks.positive(margin=margin)
     return (to_negative < to_positive + margin).long() + (to_negative <= to_positive).long()
 
 

@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from .expectations import check_images
+
 
 def conv_block(inputs: int, outputs: int) -> nn.Sequential:
     """Convolution, BatchNorm, ReLU and 2×2 max-pooling, which halves the height and width."""
@@ -23,13 +25,5 @@ class Conv4(nn.Module):
         self.rest = nn.Sequential(*(conv_block(width, width) for _ in range(3)))  # 7, 3, 1
 
     def forward(self, x: Tensor) -> Tensor:
-        check_images(x, self.channels)
+        check_images(self, x)
         return self.rest(self.first(x)).flatten(start_dim=1)
-
-
-def check_images(images: Tensor, channels: int) -> None:
-    if images.ndim != 4 or images.shape[1] != channels or min(images.shape[2:]) < 16:
-        raise ValueError(
-            f"images must be [batch, {channels}, height, width] and at least 16 × 16 pixels, "
-            f"but are {list(images.shape)}"
-        )

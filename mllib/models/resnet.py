@@ -6,7 +6,8 @@ from torch import Tensor, nn
 from .. import checks
 from ..sphere import unit
 from .centring import centred
-from .conv4 import check_images, conv_block
+from .conv4 import conv_block
+from .expectations import check_images
 
 RADIUS = 10**0.5  # at this length, −‖a − b‖² is 20 cos(a, b), less a constant
 
@@ -66,7 +67,7 @@ class ResNet(nn.Module):
         self.arguments: dict = {"widths": widths, "dim": dim, "views": views}
 
     def forward(self, x: Tensor) -> Tensor:
-        check_images(x, self.channels)
+        check_images(self, x)
         x = centred(x)
         turned = [x.rot90(k, dims=(2, 3)) for k in range(4)]
         views = [*turned, *(view.flip(3) for view in turned)]

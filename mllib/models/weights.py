@@ -13,6 +13,7 @@ from .. import checks
 from ..files import atomically
 from ..runtime import seeded
 from .blueprints import blueprint, built
+from .expectations import expecting_ink
 
 FORMAT, VERSION = "near-and-far weights", 2
 SHIPPED = Path(__file__).parent / "shipped"
@@ -23,10 +24,11 @@ def pretrained(name: str) -> nn.Module:
     """Return ``"omniglot-conv4"`` or ``"omniglot-resnet"``, in eval mode. Nothing is downloaded.
 
     Both take ``[batch, 1, 28, 28]`` with ink at 1 and paper at 0, as ``data.omniglot`` and
-    ``data.handwriting`` return it. Compare their embeddings by Euclidean distance.
+    ``data.handwriting`` return it, and refuse other scales until you train them further. Compare
+    their embeddings by Euclidean distance.
     """
     checks.choice("name", name, PRETRAINED)
-    return load(SHIPPED / f"{name}.safetensors")
+    return expecting_ink(load(SHIPPED / f"{name}.safetensors"))
 
 
 def save(encoder: nn.Module, path: str | Path) -> None:

@@ -39,7 +39,7 @@ class Settings:
         seed: Fixes the batches, the augmentation and dropout, whether they draw from torch, NumPy
             or ``random``. Your model's first weights are yours to fix, with ``torch.manual_seed``
             before you build it.
-        device: Where to train. By default CUDA, MPS or the CPU, whichever exists.
+        device: Where to train. By default CUDA if it exists, or else the CPU.
         monitor: A function of the model that returns named numbers or tensors for the history.
             It runs in eval mode: before training, at regular steps, and at the end.
         monitor_every: The steps between two calls of ``monitor``. By default, one epoch.

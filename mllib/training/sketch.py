@@ -10,6 +10,7 @@ from torch import Tensor
 from .. import inputs
 from ..data.sources import Source
 from ..runtime import seeded
+from ..shadows import shadows
 
 ROUNDING = 1e-4  # of a row's length
 
@@ -21,22 +22,16 @@ def digest(content: Any) -> str:
     return hashlib.sha256(raw).hexdigest()[:16]
 
 
-@torch.no_grad()
 def sketch(x: Tensor) -> Tensor | str:
     """Return ``[rows, 2]``: each row's length, and its shadow on a fixed direction.
 
     Whole numbers never round, so they get a hash.
     """
-    x = x.to_dense()
+    x = x.detach().to_dense()
     x = torch.view_as_real(x) if x.is_complex() else x
     if not x.is_floating_point() or x.numel() == 0:
         return digest(x)
-    rows = torch.atleast_1d(x).cpu().unsqueeze(-1).flatten(1)
-    u = torch.rand(rows.shape[1], generator=torch.Generator().manual_seed(0)).double() - 0.5
-    parts = (part.double().nan_to_num(0, 1e9, -1e9) for part in rows.split(1024))
-    return torch.cat(
-        [torch.stack([p.norm(dim=1), p @ (u + u.sign() / 2)], 1) for p in parts]
-    ).float()
+    return shadows(x, 1).float()
 
 
 def alike(before: Any, now: Any) -> bool:

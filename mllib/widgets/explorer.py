@@ -32,7 +32,8 @@ class Slider:
         label: The name that the reader sees.
         values: The numbers or words that it steps through.
         start: The value shown first. By default, the first.
-        live: With a kernel, let the reader type in other numbers.
+        live: With a kernel, let the reader type in other numbers. If all the values are
+            integers, those must be whole numbers.
     """
 
     label: str
@@ -49,6 +50,16 @@ class Slider:
         if self.start not in self.values:
             self.start = self._rounded_start()
         self.live &= all(isinstance(x, Real) and not isinstance(x, bool) for x in self.values)
+
+    def accepted(self, typed: float) -> float:
+        """Return a number that the reader typed, as the kind that this slider steps through."""
+        if not math.isfinite(typed):
+            raise ValueError("it must be a finite number")
+        if not all(isinstance(value, int) for value in self.values):
+            return typed
+        if typed % 1:
+            raise ValueError("it must be a whole number")
+        return int(typed)
 
     def _rounded_start(self) -> float:
         """Find the value that was meant: in float32, 0.3 is 0.30000001."""
@@ -125,8 +136,7 @@ class Explorer:
 
     def _box(self, name: str) -> ipywidgets.HBox:
         slider = self.sliders[name]
-        whole = all(isinstance(value, int) for value in slider.values)
-        field = (ipywidgets.IntText if whole else ipywidgets.FloatText)(
+        field = ipywidgets.FloatText(  # an IntText would swallow the point, and make 15 of 1.5
             slider.start, description=slider.label, style={"description_width": "initial"}
         )
         button = ipywidgets.Button(description="Compute", tooltip=f"Compute this {slider.label}")
@@ -138,7 +148,7 @@ class Explorer:
         self.status.value, button.disabled = f"Computing {wanted} …", True
         with self._progress:
             try:
-                self.add(name, field.value)
+                self.add(name, self.sliders[name].accepted(field.value))
                 self.status.value = f"Added {wanted} to the slider."
             except (Exception, KeyboardInterrupt) as error:  # a callback's error is otherwise lost
                 self.status.value = f"Could not compute {wanted}: {str(error) or 'interrupted'}"

@@ -77,8 +77,15 @@ def test_a_typed_margin_retrains_with_progress(page, run_in_lab):
     assert page.evaluate("window.sawProgress")
 
 
-def test_the_sketchpad_classifies_what_the_mouse_draws(page, run_in_lab):
+def test_a_fraction_is_refused_and_the_sketchpad_classifies_what_the_mouse_draws(page, run_in_lab):
     run_in_lab(CHAPTERS[6])
+    explorer = page.locator(".jp-OutputArea", has_text="An episode of")
+    box = explorer.get_by_role("spinbutton").nth(1)
+    box.fill("", timeout=SLOW)
+    box.press_sequentially("1.5")
+    explorer.get_by_role("button", name="Compute").nth(1).click()
+    expect(explorer).to_contain_text("shots = 1.5: it must be a whole number", timeout=SLOW)
+
     pad = page.locator(".nf-sketchpad")
 
     def draw(*points):

@@ -1,7 +1,6 @@
 """What each chapter's text says about its outputs. ``nb`` holds the variables of a finished run."""
 
 import math
-import resource
 import sys
 from types import SimpleNamespace
 
@@ -12,6 +11,8 @@ from mllib.training import train_two_stage
 def hold(chapter, variables):
     globals()[chapter](SimpleNamespace(**variables))
     if sys.platform == "linux":
+        import resource
+
         assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 < 3e9
 
 

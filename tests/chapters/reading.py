@@ -34,3 +34,9 @@ def solved(path, afterwards):
     blank.source = solution(notebook)[1]
     notebook.cells.append(nbformat.v4.new_code_cell(afterwards))
     return notebook
+
+
+def in_kernel(function):
+    """Return a cell that calls one of the functions of in_kernel.py."""
+    file = Path(__file__).with_name("in_kernel.py")
+    return f"import runpy; runpy.run_path({str(file)!r})[{function!r}]()"

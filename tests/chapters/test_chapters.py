@@ -1,10 +1,19 @@
+import ast
 import re
+import symtable
+from collections import Counter
 from pathlib import Path
 
+import nbformat
+import pandas as pd
 import pytest
+from sklearn import compose, preprocessing
+from sklearn.pipeline import make_pipeline
 
+from mllib.estimators import ContrastiveClassifier
+from mllib.exercises.checker import BLANK
 from mllib.widgets.assets import WIDGET_MIME
-from tests.chapters.reading import CHAPTERS, code, prose, read, solved
+from tests.chapters.reading import CHAPTERS, code, in_kernel, prose, read, solved
 from tools import execute
 
 every_chapter = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
@@ -16,6 +25,7 @@ def test_a_chapter_has_its_shape(path):
     notebook = read(path)
     text = prose(notebook)
     assert code(notebook)[0].source == code(read(CHAPTERS[0]))[0].source  # one set-up cell for all
+    assert notebook.metadata.accelerator == "GPU"  # asks Colab for one
     assert "\nFULL = False" in code(notebook)[1].source
     for part in (
         "You will learn",
@@ -34,6 +44,7 @@ def test_stored_outputs_are_whole_and_from_the_real_data(path):
     assert "widgets" not in read(path).metadata
     cells = code(read(path))
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert [output.text for output in cells[-1].outputs] == [f"{BLANK}\n"]
     for cell in cells:
         for output in cell.outputs:
             shown = output.get("data", {})
@@ -66,9 +77,63 @@ def test_the_claims_hold_on_the_real_data(path, tmp_path, monkeypatch):
     assert notebook.cells[-1].outputs[-1].text == "held\n"
 
 
+def names(cell):
+    """Return the names that a cell sets, and those that it needs from other cells."""
+    table = symtable.symtable(cell.source, "cell", "exec")
+    bound = {s.get_name() for s in table.get_symbols() if s.is_assigned()}
+    needed, waiting = set(), [(child, False) for child in table.get_children()]
+    while waiting:
+        scope, later = waiting.pop()
+        later |= not scope.get_name().endswith(("comp", "genexpr"))  # a function may run any time
+        needed |= {s.get_name() for s in scope.get_symbols() if s.is_global()} - (
+            set() if later else bound
+        )
+        waiting += [(child, later) for child in scope.get_children()]
+    needed |= {s.get_name() for s in table.get_symbols() if s.is_referenced()} - bound
+    set_so_far = set()
+    for statement in ast.parse(cell.source).body:
+        used = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        if isinstance(statement, ast.Assign):  # as in train, validation = train.split(0.1)
+            stored = {
+                n.id for t in statement.targets for n in ast.walk(t) if isinstance(n, ast.Name)
+            }
+            needed |= {n.id for n in used if isinstance(n.ctx, ast.Load)} & stored - set_so_far
+        set_so_far |= {n.id for n in used if isinstance(n.ctx, ast.Store)}
+    return bound, needed
+
+
 @every_chapter
-def test_the_solution_trains_and_every_callback_fires(path, tmp_path):
-    fire = f"import runpy; runpy.run_path({str(HERE / 'in_kernel.py')!r})['fire_every_callback']()"
-    notebook = solved(path, fire)
+def test_a_name_that_cells_share_is_set_in_one_cell(path):
+    bound, needed = zip(*map(names, code(read(path))), strict=True)
+    rebound = {name for name, cells in Counter(n for x in bound for n in x).items() if cells > 1}
+    assert not rebound & set().union(*needed)
+
+
+def shown(cell):
+    return [output.get("data", output.get("text")) for output in cell.outputs]
+
+
+@every_chapter
+def test_in_full_the_solution_trains_cells_repeat_and_callbacks_fire(path, tmp_path):
+    notebook = solved(path, in_kernel("fire_every_callback"))
+    *cells, fire = code(notebook)
+    cells[1].source = cells[1].source.replace("FULL = False", "FULL = True")
+    again = [nbformat.v4.new_code_cell(cell.source) for cell in reversed(cells)]
+    brief = nbformat.v4.new_code_cell(in_kernel("train_briefly"))
+    notebook.cells = [brief, *cells, *again, fire]
     execute.run(notebook, tmp_path)
-    assert "with your loss" in str(code(notebook)[-2].outputs)
+    assert "with your loss" in str(cells[-1].outputs)
+    for first, second in zip(cells, reversed(again), strict=True):
+        same = shown(first) == shown(second)
+        assert same, f"this cell gives another result when it is run again:\n{first.source}"
+
+
+def test_chapter_9s_pipeline_takes_a_category_that_training_did_not_see():
+    (recipe,) = re.findall(r"`(make_column_transformer\(.*?)`", prose(read(CHAPTERS[8])))
+    steps = eval(recipe, vars(compose) | vars(preprocessing))
+    rows = pd.DataFrame({"city": ["Oslo", "Lima"] * 20, "age": range(40)})
+    model = make_pipeline(steps, ContrastiveClassifier()).fit(rows, rows.age > 19)
+    assert list(model.predict(pd.DataFrame({"city": ["Pune"] * 2, "age": [1, 38]}))) == [
+        False,
+        True,
+    ]

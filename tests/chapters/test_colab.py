@@ -11,7 +11,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from tests.chapters.reading import CHAPTERS, code, read, solved
+from tests.chapters.reading import CHAPTERS, code, in_kernel, read, solved
 from tools import execute, publishing
 
 HERE = Path(__file__).parent
@@ -47,19 +47,20 @@ def _python():
 
 @pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 def test_a_chapter_installs_what_it_needs_and_runs(colab, path, root, tmp_path):
-    uv("pip", "uninstall", "--quiet", "--python", colab, "near-and-far")
+    uv("pip", "uninstall", "--quiet", "--python", colab, "near-and-far", "pillow-heif")
     before = set(uv("pip", "freeze", "--python", colab).splitlines())
 
     copy = tmp_path / path.name
-    fire = f"import runpy; runpy.run_path({str(HERE / 'in_kernel.py')!r})['fire_every_callback']()"
-    nbformat.write(solved(path, fire), copy)
+    nbformat.write(solved(path, in_kernel("fire_every_callback")), copy)
     publishing.stamp(copy, root.as_uri())
     notebook = read(copy)
     notebook.metadata.kernelspec.name = "colab"
     execute.run(notebook, tmp_path)
 
-    (change,) = before ^ set(uv("pip", "freeze", "--python", colab).splitlines())
-    assert change.startswith("near-and-far @ git+file://")
+    ours, plugin = sorted(before ^ set(uv("pip", "freeze", "--python", colab).splitlines()))
+    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=root, text=True).strip()
+    assert ours == f"near-and-far @ git+{root.as_uri()}@{commit}"
+    assert plugin.startswith("pillow-heif==")  # which Colab lacks; nothing that it has may change
     assert "with your loss" in str(code(notebook)[-2].outputs)
     shown = [output.get("data", {}) for cell in code(notebook) for output in cell.outputs]
     assert any("data-explorer" in x.get("text/html", "") and "image/png" in x for x in shown)

@@ -2,9 +2,11 @@
 
 import gzip
 import hashlib
+import re
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,6 +20,13 @@ MD5 = hashlib.md5(CONTENT).hexdigest()
 class Mirror(BaseHTTPRequestHandler):
     def do_GET(self):
         behaviour = self.path.split("/")[1]
+        self.server.requests += 1
+        if behaviour == "busy" and self.server.requests < 3:
+            return self.send_error(429)
+        if behaviour == "dropped" and self.server.requests < 3:
+            return self.connection.close()
+        if behaviour == "flaky" and self.server.requests < 3:
+            behaviour = "short"
         if behaviour == "missing":
             return self.send_error(404)
         body = {"wrong": gzip.compress(b"other"), "portal": b"<html>"}.get(
@@ -39,9 +48,10 @@ def archive(monkeypatch, tmp_path):
     monkeypatch.setenv("MLLIB_DATA", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("MLLIB_OFFLINE")
-    monkeypatch.setattr(files, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(files, "TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
     with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
-        server.finished = threading.Event()
+        server.finished, server.requests = threading.Event(), 0
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         home = f"http://127.0.0.1:{server.server_port}"
         yield lambda *ways: files.Archive("set/a.gz", MD5, tuple(f"{home}/{w}/" for w in ways))
@@ -57,6 +67,18 @@ def test_a_bad_mirror_leaves_nothing_and_the_next_is_tried(archive, tmp_path, fa
     assert archive(fault, "good").read() == {"a": CONTENT}
     assert [path.name for path in (tmp_path / "set").iterdir()] == ["a.gz"]
     assert archive("missing").read() == {"a": CONTENT}  # now it is on disk
+
+
+@pytest.mark.parametrize("trouble", ["busy", "dropped", "flaky"])
+def test_passing_trouble_is_tried_again(archive, trouble):
+    assert archive(trouble).read() == {"a": CONTENT}
+
+
+def test_every_address_in_a_repository_names_a_commit():
+    mirrors = [m for files in data.DOWNLOADS.values() for file in files for m in file.mirrors]
+    in_git = [mirror for mirror in mirrors if "github" in mirror]
+    assert in_git
+    assert all(re.search("/[0-9a-f]{40}/", mirror) for mirror in in_git)
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,14 @@ def test_augmentation_is_per_image_and_within_its_limits():
     assert 0.45 < y.atan2(x).max() < 0.51
 
 
+@pytest.mark.parametrize(
+    "change", [data.random_affine, lambda x: data.with_mirrors(data.ImageSet(x, torch.arange(4)))]
+)
+def test_images_with_their_channels_last_are_refused(change):
+    with pytest.raises(ValueError, match="channels come last"):
+        change(torch.rand(4, 32, 32, 3))
+
+
 def test_strokes_look_the_same_at_any_place_and_size():
     strokes = [[(0, 0), (8, 16), (16, 0)], [(8, 2)]]
     moved = [[(100 + 4 * x, 50 + 4 * y) for x, y in stroke] for stroke in strokes]

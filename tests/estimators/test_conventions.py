@@ -1,6 +1,7 @@
 """The estimators behave as scikit-learn's own do."""
 
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,8 +15,12 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from torch import nn
+from torchvision import transforms
 
+from mllib import models
 from mllib.estimators import ContrastiveClassifier, ContrastiveRegressor, PrototypeClassifier
+from tests.data.pictures import drawn
 
 QUICK = [ContrastiveClassifier(epochs=5), ContrastiveRegressor(epochs=5), PrototypeClassifier()]
 X, y = load_wine(return_X_y=True, as_frame=True)
@@ -53,10 +58,37 @@ for model, answer in zip(models, answers):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 def test_version_1_opens_whole():
     """The file was written by the first release. Never write it again."""
-    models, rows, answers = pickle.loads((Path(__file__).parent / "version-1.pickle").read_bytes())
-    for model, answer in zip(models, answers, strict=True):
+    stored, rows, answers = pickle.loads((Path(__file__).parent / "version-1.pickle").read_bytes())
+    for model, answer in zip(stored, answers, strict=True):
         predict = getattr(model, "predict_proba", model.predict)
         np.testing.assert_allclose(predict(np.array(rows)), answer, atol=1e-9)
+
+
+def test_a_pickle_names_no_private_module():
+    fitted = [type(model)(**model.get_params()).fit(X, y) for model in QUICK]
+    own = PrototypeClassifier(nn.Flatten(), preprocess=transforms.ToTensor())
+    fitted += [
+        model.fit([drawn()], ["F"]) for model in (PrototypeClassifier("omniglot-resnet"), own)
+    ]
+    named = set(re.findall(rb"mllib[\w.]+", pickle.dumps(fitted, protocol=2)))
+    assert b"mllib.estimators.scaling" in named
+    assert not [name for name in named if b"._" in name]
+
+
+def test_a_version_1_network_becomes_todays(tmp_path):
+    """Version 1 pickled a convolution of its own, and pooled before ReLU."""
+    model = PrototypeClassifier("omniglot-conv4").fit([drawn("F"), drawn("Z")], ["F", "Z"])
+    expected, state = model.predict_proba([drawn("N")]), model.__getstate__()
+    for block in (model.encoder_.first, *model.encoder_.rest):
+        block[2], block[3] = block[3], nn.ReLU(inplace=True)
+    state["_header"]["version"] = 1
+    del state["squared"], state["scale"], state["moments_"]
+    content = pickle.dumps(state, protocol=2)
+    old = content.replace(b"torch.nn.modules.conv\nConv2d", b"mllib.models._winograd\nConv3x3")
+    assert old != content
+    (opened := PrototypeClassifier.__new__(PrototypeClassifier)).__setstate__(pickle.loads(old))
+    np.testing.assert_allclose(opened.predict_proba([drawn("N")]), expected)
+    models.save(opened.encoder_, tmp_path / "as built")
 
 
 def test_a_later_version_is_refused():

@@ -74,12 +74,72 @@ def test_the_regressor_beats_a_line_on_a_curve_in_any_units(outputs):
 
 
 def test_prototypes_of_a_table_are_nearest_centroids_however_they_arrive():
-    model = PrototypeClassifier().fit(X[:80], y[:80]).partial_fit(X[80:], y[80:])
+    model = PrototypeClassifier(scale=False).fit(X[:80], y[:80]).partial_fit(X[80:], y[80:])
     reference = NearestCentroid().fit(X, y)
     np.testing.assert_allclose(model.prototypes_, reference.centroids_)
     np.testing.assert_array_equal(model.predict(X), reference.predict(X))
     with pytest.raises(ValueError, match="cannot mix text and numbers"):
         model.partial_fit(X[:1], [7])
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "cosine"])
+def test_prototypes_do_not_mind_units_or_how_the_rows_arrive(distance):
+    known, asked, labels, answers = halves(X.to_numpy(), y)
+    for units in (1, 10.0 ** np.linspace(-6, 6, 13)):
+        whole = PrototypeClassifier(distance=distance).fit(known * units, labels)
+        assert whole.score(asked * units, answers) > 0.9
+        pieces = PrototypeClassifier(distance=distance)
+        for part in (slice(1), slice(1, 30), slice(30, None)):
+            pieces.partial_fit(known[part] * units, labels[part])
+        np.testing.assert_allclose(*(m.predict_proba(asked * units) for m in (pieces, whole)))
+
+
+def test_scaling_costs_little_on_one_example_of_an_embedding():
+    rng, scores = np.random.default_rng(0), []
+    for _ in range(40):
+        centres = rng.normal(size=(3, 32))
+        known, asked = (np.tile(centres, (n, 1)) + rng.normal(0, 1.3, (3 * n, 32)) for n in (1, 20))
+        models = (PrototypeClassifier(scale=x).fit(known, range(3)) for x in (True, False))
+        scores.append([model.score(asked, [0, 1, 2] * 20) for model in models])
+    scaled, raw = np.mean(scores, axis=0)
+    assert scaled > raw - 0.015
+
+
+@pytest.mark.parametrize("kind", ALL)
+@pytest.mark.parametrize(
+    ("usual", "other", "later"),
+    [(0.3, 0.1 + 0.2, np.float32(0.3)), (0, 0.1 + 0.2 - 0.3, 1e-8), (0.3, np.float32(0.3), 0.3001)],
+)
+def test_a_column_that_is_constant_but_for_rounding_does_no_harm(kind, usual, other, later):
+    known, asked, labels, answers = halves(X.to_numpy(), WINE.target)
+    column = np.where(np.arange(len(known)) % 3, float(usual), float(other))
+    model = kind().fit(np.c_[known, column], labels)
+    wanted = 0.8 if kind is ContrastiveRegressor else 0.9
+    assert model.score(np.c_[asked, np.full(len(asked), later)], answers) > wanted
+
+
+def test_many_classes_of_a_few_rows():
+    rows, labels = datasets.make_blobs(4000, 16, centers=1000, random_state=0)
+    rows = np.c_[rows, np.random.default_rng(0).normal(size=(4000, 48))]
+    known, asked, labels, answers = train_test_split(rows, labels, stratify=labels, random_state=0)
+    assert ContrastiveClassifier().fit(known, labels).score(asked, answers) > 0.95
+
+
+@pytest.mark.parametrize("count", [40, 500])
+def test_a_line_carries_on_past_the_training_rows(count):
+    rng, slopes = np.random.default_rng(0), np.array([10, -3, 5, 4, 0, 6])
+    rows = rng.uniform(0, 1, (count, 6))
+    model = ContrastiveRegressor().fit(rows, rows @ slopes + rng.normal(0, 0.1, count))
+    far = np.array(
+        [[2, 0.5, 0.5, 0.5, 0.5, 0.5], [-5, 9, 0, 0, 40, 0], [0.97, 0, 0.97, 0.97, 0.5, 0.97]]
+    )
+    np.testing.assert_allclose(model.predict(far), far @ slopes, atol=1.5, rtol=0.05)
+
+
+def test_a_wild_training_value_does_not_flatten_the_line():
+    rows = np.random.default_rng(0).uniform(0, 1, (300, 2))
+    targets, rows[0] = 10 * rows[:, 0], 1e30
+    assert ContrastiveRegressor().fit(rows, targets).predict([[2, 0.5]]) == pytest.approx(20, abs=1)
 
 
 @pytest.mark.parametrize("kind", ALL)

@@ -44,6 +44,17 @@ def test_the_device_is_the_one_asked_for_or_the_best(monkeypatch):
     assert (runtime.pick_device().type, runtime.pick_device("cuda:1").index) == ("cpu", 1)
 
 
+def test_apples_gpu_is_used_only_when_asked_for_and_sound(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.delenv("MLLIB_DEVICE", raising=False)
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.14.0"))
+    assert (runtime.pick_device().type, runtime.pick_device("mps").type) == ("cpu", "mps")
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.9.1"))
+    with pytest.raises(ValueError, match="Use the CPU"):
+        runtime.pick_device("mps")
+
+
 @every_loss
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("labels_on", ["cpu", "cuda"])

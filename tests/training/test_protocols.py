@@ -191,3 +191,13 @@ def test_smoothing_averages_stretches_of_steps():
     history = training.History([4, 2, 1, 3, 5, 5])
     assert history.smoothed(3) == ([1.5, 3.5, 5.5], [3, 2, 5])
     assert history.smoothed(100)[1] == history.loss
+
+
+@pytest.mark.parametrize("build", [classifier, lambda: models.Conv4(width=10)])
+def test_float64_into_a_float32_network_is_named_and_loses_nothing(build, digits):
+    model, wide = build(), data.ImageSet(digits[0].images.double(), digits[0].labels)
+    before = copy.deepcopy(model.state_dict())
+    for use in (training.train_cross_entropy, training.train_two_stage, evaluation.accuracy):
+        with pytest.raises(TypeError, match=r"inputs are torch.float64.*to\(torch.float32\)"):
+            use(model, wide)
+    assert_close(model.state_dict(), before, rtol=0, atol=0)
