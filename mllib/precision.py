@@ -37,3 +37,9 @@ def _raised(value: Any) -> Any:
 def widest(x: Tensor) -> Tensor:
     """Return ``x`` in float64, except on Apple's GPUs, which have no such type."""
     return x if x.is_mps else x.double()
+
+
+def recentred(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+    """Reflect both through a's first row. Distances stay, and a far origin costs no digits."""
+    centre = a.detach()[..., :1, :] if a.shape[-2] else 0
+    return centre - a, centre - b.to(a.dtype)

@@ -42,7 +42,7 @@ def summed(terms: Terms, anchors: Tensor, batch: Tensor, setting: Any, triangle:
 
 def _blocks(batch: Tensor, triangle: bool) -> list[Block]:
     size, pairs = len(batch), CPU_PAIRS if batch.is_cpu else ACCELERATOR_PAIRS
-    height = math.isqrt(pairs // 2) if triangle else max(FEWEST_ROWS, pairs // size)
+    height = math.isqrt(pairs) if triangle else max(FEWEST_ROWS, pairs // size)
     cuts = [slice(start, start + height) for start in range(0, size, height)]
     if triangle:
         return [(rows, columns) for i, rows in enumerate(cuts) for columns in cuts[i:]]

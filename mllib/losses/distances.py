@@ -9,7 +9,7 @@ from .. import checks
 from .._fast import when
 from .._fast.distances import Euclidean
 from .._fast.products import inner_products
-from ..precision import NOISE, full_precision, widest
+from ..precision import NOISE, full_precision, recentred, widest
 from ..sphere import unit
 
 DISTANCES = ("euclidean", "cosine")
@@ -21,7 +21,7 @@ def from_products(a: Tensor, b: Tensor, squared: bool) -> Tensor:
     The sum cancels twice as many digits as a − b does when the two are close. So we take it in
     float64, and treat what is left of the rounding as 0.
     """
-    wide_a, wide_b = widest(a), widest(b)
+    wide_a, wide_b = recentred(widest(a), widest(b))
     aa, bb = wide_a.square().sum(dim=-1)[..., None], wide_b.square().sum(dim=-1)[..., None, :]
     D2 = aa + bb - 2 * wide_a @ wide_b.mT
     equal = NOISE * torch.finfo(D2.dtype).eps * aa >= D2

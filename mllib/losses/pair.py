@@ -4,9 +4,11 @@ import torch
 from torch import Tensor
 
 from .. import checks
+from .._fast import when
+from .._fast.class_totals import pairs_by_class_totals
 from ..precision import full_precision
 from . import distances
-from ._anchors import by_class, mean_over_anchors, unless_refused
+from ._anchors import averaged, by_class, mean_over_anchors, unless_refused
 
 
 def pair_terms(
@@ -42,6 +44,8 @@ def contrastive_loss(
     checks.batch(embeddings, labels)
     checks.positive(margin=margin)
     z, measure = embeddings, distances.named(distance, squared)
+    if measure is distances.euclidean and when.class_totals(z):
+        return averaged(*pairs_by_class_totals(z, labels.to(z.device), margin), z, margin)
     masks = by_class(labels.to(z.device), triangle=True)
     return mean_over_anchors(pair_terms, measure, masks, z, z, margin, triangle=True)
 

@@ -5,8 +5,8 @@ from torch import Tensor
 
 from .. import checks
 from .._fast import when
+from .._fast.class_totals import supcon_by_class_totals
 from .._fast.products import inner_products
-from .._fast.supcon import supcon_by_class_totals
 from ..precision import full_precision
 from ..sphere import unit
 from ._anchors import averaged, by_class, mean_over_anchors

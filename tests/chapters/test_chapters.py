@@ -118,12 +118,12 @@ def test_in_full_the_solution_trains_cells_repeat_and_callbacks_fire(path, tmp_p
     notebook = solved(path, in_kernel("fire_every_callback"))
     *cells, fire = code(notebook)
     cells[1].source = cells[1].source.replace("FULL = False", "FULL = True")
-    again = [nbformat.v4.new_code_cell(cell.source) for cell in reversed(cells)]
+    again = [nbformat.v4.new_code_cell(f"_ = torch.seed()\n{cell.source}") for cell in cells[:0:-1]]
     brief = nbformat.v4.new_code_cell(in_kernel("train_briefly"))
     notebook.cells = [brief, *cells, *again, fire]
     execute.run(notebook, tmp_path)
     assert "with your loss" in str(cells[-1].outputs)
-    for first, second in zip(cells, reversed(again), strict=True):
+    for first, second in zip(cells[1:], reversed(again), strict=True):
         same = shown(first) == shown(second)
         assert same, f"this cell gives another result when it is run again:\n{first.source}"
 

@@ -41,3 +41,13 @@ def test_both_forms_of_the_distance_are_its_definition(squared):
     assert_close(two_derivatives(lambda a, b: from_products(a, b, squared), a, b), exact)
     far = 1000 + a.float()
     assert not from_products(far, far, squared).diagonal(dim1=1, dim2=2).any()
+
+
+@pytest.mark.parametrize("closest", [None, 1.0, 1e-3, 0.0])
+@pytest.mark.parametrize("row", [0, 7])
+def test_large_distances_are_exact_whether_or_not_a_pair_is_close(closest, row):
+    a, b = 1000 + torch.randn(2, 200, 128)
+    if closest is not None:
+        b[5] = a[row] + closest
+    exact = (a.double()[:, None] - b.double()).norm(dim=2).float()
+    assert_close(losses.euclidean(a, b), exact, rtol=1e-5, atol=0)
