@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 CHAPTERS ?= $(wildcard chapters/*.ipynb)
+# Our tests are small, so one to a core gets more done than all cores on each.
+SIDE_BY_SIDE := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: book test lint test-colab chapters tables lab bench
@@ -13,8 +15,8 @@ book: $(READY)
 	@echo "Open file://$(CURDIR)/_build/html/index.html"
 
 test: lint
-	$(BIN)/pytest
-	MLLIB_OFFLINE=1 $(BIN)/pytest --nbval-lax --nbval-current-env $(CHAPTERS)
+	$(SIDE_BY_SIDE) --dist worksteal
+	MLLIB_OFFLINE=1 $(SIDE_BY_SIDE) --dist loadscope --nbval-lax --nbval-current-env $(CHAPTERS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

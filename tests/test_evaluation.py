@@ -134,8 +134,10 @@ def test_no_query_finds_itself_in_another_gallery(gallery):
     assert evaluation.knn_accuracy(f, gallery(noise), noise, k=1).mean < 0.2
 
 
-def test_a_perfect_encoder_is_not_mistaken_for_a_copy():
+def test_a_perfect_encoder_or_a_far_origin_is_not_mistaken_for_a_copy():
     labels = torch.arange(5)
+    far = (data.ImageSet(1e6 + 9 * torch.eye(5) + torch.rand(5, 5), labels) for _ in "ab")
+    assert evaluation.recall_at_k(nn.Identity(), *far).mean == 1
     queries, gallery = (data.ImageSet(torch.eye(5) + 0.1 * torch.rand(5, 5), labels) for _ in "ab")
     to_one_point = nn.Hardtanh(0.2, 0.5)
     assert evaluation.recall_at_k(to_one_point, queries, gallery).mean == 1

@@ -13,7 +13,8 @@ from ..shadows import shadows
 from .embedding import embed_batches
 from .neighbours import nearest
 
-ROUNDING = 1e-5  # two inputs that differ by less than this share of their length are one
+# Two inputs are one if they differ by less than these shares of their length, and of the spread.
+OF_LENGTH, OF_SPREAD = 2e-6, 1e-3
 
 
 class Found(NamedTuple):
@@ -79,7 +80,9 @@ def _own_rows(asked: _Set, known: _Set) -> Tensor:
     size = known.shadows[:, 0].median() + 1e-300  # one more column keeps the classes apart
     a, b = (torch.cat([x.shadows, size * x.labels[:, None]], dim=1) for x in (asked, known))
     twin = torch.as_tensor(scipy.spatial.KDTree(b.numpy()).query(a.numpy())[1])
-    same = (a - b[twin]).abs().amax(dim=1) <= ROUNDING * a[:, 0]
+    spread = (known.shadows - known.shadows.median(dim=0).values).norm(dim=1).median()
+    allowed = (OF_LENGTH * a[:, 0]).clamp(max=OF_SPREAD * spread) + 1e-13 * a[:, 0]
+    same = (a - b[twin]).abs().amax(dim=1) <= allowed
     return torch.where(same & known.shadows.any(), twin, -1)  # inputs of other kinds cast no shadow
 
 

@@ -47,14 +47,14 @@ class Score:
                 1,
             }:  # add a win and a loss, in case they are rare
                 x = torch.cat([x, x.new_tensor([-1, 1])])
-            return cls(mean, _margin(x, groups=None) + abs(x.mean().item() - mean))
+            return cls(mean, _margin(x) + abs(x.mean().item() - mean))
         return cls(mean, _reach(mean, _as_many_hits(x, groups)))
 
     @classmethod
     def of_runs(cls, results: Tensor) -> "Score":
         """Summarise a few training runs, by Student's t. A single run gets an interval of NaN."""
         x = _numbers(results)
-        return cls(x.mean().item(), _margin(x, groups=None))
+        return cls(x.mean().item(), _margin(x))
 
     def __float__(self) -> float:
         return self.mean
@@ -69,7 +69,7 @@ def _numbers(trials: Tensor) -> Tensor:
     return trials.detach().cpu().double().flatten()
 
 
-def _margin(x: Tensor, groups: Tensor | None) -> float:
+def _margin(x: Tensor, groups: Tensor | None = None) -> float:
     """Return Student's t times the standard error of the mean."""
     errors = x - x.mean()
     if groups is not None:

@@ -26,7 +26,7 @@ from ..data.sources import Source
 from .sketch import contents, digest, sketch
 
 Parts = Iterator[tuple[str, Any]]
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_LIBRARY = re.compile(rf"(site|dist)-packages|^{re.escape(sysconfig.get_path('stdlib'))}")
 _OF_THE_MACHINE = re.compile(r"(cpu|cuda|mps)(:\d+)?$|[/~]\w|[A-Z]:[\\/]")  # a device or a path
 _BOOKKEEPING = {*vars(nn.Module()), "num_workers", "pin_memory", "prefetch_factor"}
 _RECORDS = (Namespace, SimpleNamespace, Dataset, DataLoader)
@@ -96,7 +96,7 @@ def _name(thing: Any) -> str:
 def _installed(thing: Any) -> bool:
     name = getattr(thing, "__module__", None) or getattr(thing, "__name__", "")
     file = getattr(sys.modules.get(name), "__file__", None) or ""
-    in_library = name != "__main__" and file.startswith(_LIBRARIES)
+    in_library = name != "__main__" and bool(_LIBRARY.search(file))
     return in_library or name in sys.builtin_module_names or name.partition(".")[0] == "mllib"
 
 
