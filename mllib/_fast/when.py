@@ -26,9 +26,11 @@ def sorting(batch: int) -> bool:
     """Say whether to sort a batch's distances, in place of listing all batch³ triples.
 
     Sorting is made of ordinary operations. So a tracer gets it too, but only where the cube would
-    strain the memory, and never for a batch whose size is left free.
+    strain the memory, and never for an export that leaves the batch's size free.
     """
-    return isinstance(batch, int) and batch > (LARGE_CUBE if traced() else SMALL_CUBE)
+    if torch.compiler.is_exporting():
+        return torch.fx.experimental.symbolic_shapes.statically_known_true(batch > LARGE_CUBE)
+    return batch > (LARGE_CUBE if traced() else SMALL_CUBE)
 
 
 def class_totals(z: Tensor) -> bool:

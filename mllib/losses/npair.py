@@ -6,6 +6,7 @@ from torch import Tensor
 from .. import checks
 from .._fast.products import inner_products
 from ..precision import full_precision
+from ..tracing import traced
 from ._anchors import mean_over_anchors, others
 from .masked import log_softmax_where, mean_where
 
@@ -49,11 +50,12 @@ def npair_loss(embeddings: Tensor, labels: Tensor, temperature: float | Tensor =
 def _pair_up(labels: Tensor) -> tuple[Tensor, Tensor]:
     """Return ``[N, 2]`` positions of anchors and partners, and ``[N]``: which rows are true pairs.
 
-    N is half the batch whatever the labels are, since a traced graph needs to know its shapes.
+    N does not depend on the labels, since a traced graph needs to know its shapes.
     """
     ranked, order = labels.long().sort(stable=True)
     position = torch.arange(ranked.shape[0], device=labels.device)
     is_second = (position - torch.searchsorted(ranked, ranked)) % 2
     real, second = is_second.sort(descending=True, stable=True)
-    real, second = real[: ranked.shape[0] // 2], second[: ranked.shape[0] // 2]
+    if not traced():  # the second half never holds a true pair
+        real, second = real[: len(real) // 2], second[: len(real) // 2]
     return torch.stack([order[second - 1], order[second]], dim=1), real == 1

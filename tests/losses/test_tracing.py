@@ -13,9 +13,7 @@ from mllib._fast import when
 
 
 def episode(loss, **options):
-    return lambda z, y, tau: loss(
-        z[::2], y[::2], z[1::2], y[::2].flip(0), temperature=tau, **options
-    )
+    return lambda z, y, tau: loss(z, y, z.sin(), y.flip(0), temperature=tau, **options)
 
 
 LOSSES = {
@@ -82,9 +80,11 @@ def test_forward_mode_and_the_hessian(loss):
 
 
 @every_loss
-def test_an_exported_loss_takes_other_sizes_labels_and_settings(loss):
-    rows = {0: torch.export.Dim.AUTO}
-    graph = torch.export.export(Wrapped(loss), batch(400), dynamic_shapes=(rows, rows, None))
+@pytest.mark.parametrize("strict", [False, True])
+def test_an_exported_loss_takes_other_sizes_labels_and_settings(loss, strict):
+    rows = {0: torch.export.Dim("batch", min=4, max=4096)}
+    free = {"dynamic_shapes": (rows, rows, None), "strict": strict}
+    graph = torch.export.export(Wrapped(loss), batch(400), **free)
     other = batch(30, classes=3, setting=1.2)
     assert_close(outcome(graph.module(), *other), outcome(loss, *other))
     assert graph.module()(*batch(30, setting=-1.0)).isnan()
