@@ -1,5 +1,7 @@
 """The built book, opened from disk with no kernel and no network."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -103,4 +105,4 @@ def test_an_address_gives_buttons_and_fills_the_set_up_cells(build):
         link = f"colab.research.google.com/github/OWNER/NAME/blob/{BRANCH}/chapters/{path.name}"
         assert link in (site / "chapters" / f"{path.stem}.html").read_text("utf-8")
         setup = code(read(site / "_sources" / "chapters" / path.name))[0].source
-        assert 'REPOSITORY = "https://github.com/OWNER/NAME"' in setup
+        assert re.search(r'REPOSITORY = "https://github.com/OWNER/NAME@[0-9a-f]{40}"', setup)

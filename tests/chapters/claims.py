@@ -1,7 +1,9 @@
 """What each chapter's text says about its outputs. ``nb`` holds the variables of a finished run."""
 
 import math
+import re
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 from mllib import evaluation, experiments
@@ -11,9 +13,9 @@ from mllib.training import train_two_stage
 def hold(chapter, variables):
     globals()[chapter](SimpleNamespace(**variables))
     if sys.platform == "linux":
-        import resource
-
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 < 3e9
+        # Not ru_maxrss, which a process inherits from the one that started it.
+        peak = re.search(r"VmHWM:\s+(\d+) kB", Path("/proc/self/status").read_text())[1]
+        assert int(peak) * 1024 < 3e9
 
 
 def above(a, b):

@@ -252,9 +252,9 @@ def test_triplet_kinds_and_their_borders():
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory as Linux reports it")
 def test_large_batches_take_bounded_memory():
     script = """
-import resource, torch
+import torch
 from mllib import losses
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 z, y = torch.randn(12_000, 16, requires_grad=True), torch.arange(12_000) % 10
 before = peak()
 losses.triplet_loss(z[:1300], y[:1300], mining="all").backward()
