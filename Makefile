@@ -33,9 +33,10 @@ tables: $(READY)
 	$(BIN)/python -m tools.results
 
 lab: $(READY)
+	$(BIN)/jupyter trust $(CHAPTERS)
 	$(BIN)/jupyter lab chapters
 
-bench: $(READY)
+bench: book
 	$(BIN)/python -m benchmarks.table $(SUITES)
 
 $(READY): pyproject.toml requirements.txt

@@ -4,6 +4,7 @@ parts:
   - caption: Before you start
     chapters:
       - file: book/running
+      - file: book/playground
   - caption: From classes to distances
     numbered: 1
     chapters:
@@ -25,6 +26,11 @@ parts:
     chapters:
       - file: chapters/08_limits
       - file: chapters/09_your_data
+  - caption: Where it wins
+    numbered: 1
+    chapters:
+      - file: chapters/10_search
+      - file: chapters/11_two_towers
   - caption: At your elbow
     chapters:
       - file: book/choosing
@@ -36,6 +42,17 @@ parts:
       - file: book/estimators
       - file: book/results
       - file: book/api
+        sections:
+          - file: book/api/losses
+          - file: book/api/models
+          - file: book/api/data
+          - file: book/api/training
+          - file: book/api/evaluation
+          - file: book/api/estimators
+          - file: book/api/experiments
+          - file: book/api/plots
+          - file: book/api/widgets
+          - file: book/api/exercises
       - file: book/speed
       - file: book/instructors
       - file: book/contributing

@@ -1,11 +1,13 @@
 """Time contestants in turns, and find how much memory each needs."""
 
+import ctypes
 import itertools
 import os
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -27,6 +29,7 @@ class Contest:
     units: int = 1  # times are divided by this, to give the time of one episode
     accuracy: Callable[[Any], float] | None = None  # of what a contestant returned
     beside: dict[str, Work] = field(default_factory=dict)  # other methods, shown for comparison
+    resident: bool = False  # count all of the process's memory, for a peer that keeps no tensors
 
 
 @dataclass
@@ -59,6 +62,20 @@ def _peak_bytes(work: Work) -> int:
     return max(itertools.accumulate(changes), default=0)
 
 
+def _resident_bytes(work: Work) -> int:
+    """Run ``work``, and return how far the process grew. It needs Linux."""
+
+    def peak() -> int:
+        status = Path("/proc/self/status").read_text()
+        return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+
+    ctypes.CDLL("libc.so.6").malloc_trim(0)  # hand back what earlier runs have freed
+    Path("/proc/self/clear_refs").write_text("5")  # and forget their peak
+    before = peak()
+    work()
+    return peak() - before
+
+
 def run(contest: Contest) -> dict[str, Result]:
     """Warm up and check agreement, time the contestants in turns, and then measure memory."""
     works = {"mllib": contest.ours, **contest.peers, **contest.beside}
@@ -68,10 +85,9 @@ def run(contest: Contest) -> dict[str, Result]:
     accuracy = {name: contest.accuracy(x) for name, x in returned.items() if contest.accuracy}
     del returned
     rounds = [[_timed(work) for work in works.values()] for _ in range(contest.rounds)]
+    memory = _resident_bytes if contest.resident else _peak_bytes
     # Memory comes last, since the profiler leaves the heap in a state that no user would have.
     return {
-        name: Result(
-            statistics.median(times) / contest.units, _peak_bytes(work), accuracy.get(name)
-        )
+        name: Result(statistics.median(times) / contest.units, memory(work), accuracy.get(name))
         for (name, work), times in zip(works.items(), zip(*rounds, strict=True), strict=True)
     }

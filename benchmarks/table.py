@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mllib.experiments.records import machine
 
-from . import batch_losses, estimators, few_shot, two_stage
+from . import batch_losses, estimators, few_shot, page, search, two_stage
 from .measure import DEVICE, Contest, Result, run
 
 FOLDER = Path(__file__).parent.parent / "book" / "_generated"
@@ -21,6 +21,7 @@ SUITES = {
     "testing": few_shot.testing_contests,
     "two-stage": two_stage.contests,
     "estimators": estimators.contests,
+    "search": search.contests,
 }
 HEADER = [
     "| Work | mllib | Fastest peer | Speed-up | Memory | Peer's memory |",
@@ -60,7 +61,7 @@ def _measure(suite: str, index: int) -> str | None:
 
 def _hardware() -> str:
     chip = machine()["hardware"]
-    packages = ("torch", "torchvision", "pytorch-metric-learning", "easyfsl")
+    packages = ("torch", "torchvision", "pytorch-metric-learning", "easyfsl", "faiss-cpu")
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
     return (
         f"Measured on {chip}; {platform.system()}, Python {platform.python_version()}, {versions}."
@@ -81,10 +82,10 @@ def _table(suite: str) -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", help=", ".join(SUITES))
-    for suite in parser.parse_args().suites or SUITES:
+    parser.add_argument("suites", nargs="*", help=", ".join([*SUITES, "page"]))
+    for suite in parser.parse_args().suites or [*SUITES, "page"]:
         lines = []
-        for line in _table(suite):
+        for line in page.table() if suite == "page" else _table(suite):
             print(line, flush=True)
             lines.append(line)
         (FOLDER / f"speed-{DEVICE.type}-{suite}.md").write_text("\n".join(lines), "utf-8")

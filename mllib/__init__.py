@@ -3,6 +3,6 @@
 Import the parts you need: ``from mllib import data, evaluation, losses, models, training``.
 """
 
-from ._version_1.names import forward_old_names
+from ._older.names import forward_old_names
 
 forward_old_names()

@@ -87,7 +87,7 @@ def labels(name: str, value: Tensor, count: int) -> None:
 
 
 def columns(their_labels: Tensor, logits: Tensor) -> None:
-    if traced():
+    if traced() or not len(their_labels):
         return
     low, high = their_labels.long().aminmax()
     if (low < 0) | (high >= logits.shape[1]):
@@ -109,6 +109,36 @@ def images(value: Tensor) -> None:
 def batch(embeddings: Tensor, their_labels: Tensor) -> None:
     matrix("embeddings", embeddings)
     labels("labels", their_labels, embeddings.shape[0])
+
+
+def sentences(texts: Any) -> None:
+    if isinstance(texts, str):
+        raise TypeError("pass a list of sentences, even for a single one")
+    for position, text in enumerate(texts):
+        if not isinstance(text, str):
+            kind = type(text).__name__
+            raise ValueError(f"sentence {position}, counted from 0, is a {kind} and not text")
+
+
+def pairs(first: Tensor, second: Tensor) -> None:
+    matrix("first", first)
+    matrix("second", second)
+    if first.shape != second.shape:
+        raise ValueError(f"first is {list(first.shape)}, but second is {list(second.shape)}")
+
+
+def gallery(
+    embeddings: Tensor, their_labels: Tensor, rows: Tensor | None, row_labels: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """Return the rows to compare with, by default the embeddings, and their labels on the CPU."""
+    batch(embeddings, their_labels)
+    if rows is None and row_labels is None:
+        rows, row_labels = embeddings, their_labels
+    if rows is None or row_labels is None:
+        raise ValueError("gallery and gallery_labels go together, but only one was given")
+    matrix("gallery", rows)
+    labels("gallery_labels", row_labels, len(rows))
+    return rows, row_labels.cpu().long()
 
 
 def header(path: object, saved: object, kind: str, newest: int) -> None:

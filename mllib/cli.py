@@ -49,7 +49,8 @@ def _parser() -> argparse.ArgumentParser:
 
     summary = "Fetch and verify data sets ahead of a class, into MLLIB_DATA or your cache folder."
     download = commands.add_parser("download", help=summary, description=summary)
-    download.add_argument("names", nargs="*", help="mnist, fashion-mnist, omniglot (default: all)")
+    names = "mnist, fashion-mnist, omniglot, groceries, intents (default: all)"
+    download.add_argument("names", nargs="*", help=names)
     download.set_defaults(run=_download)
 
     summary = "Run one of the course's experiments in full, or carry on with one, and record it."

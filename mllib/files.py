@@ -24,3 +24,8 @@ def atomically(path: Path) -> Iterator[Path]:
             raise
         told = f"{error.strerror}: the disk is too full to write {path}. Any earlier copy is kept."
         raise OSError(error.errno, told) from None
+
+
+def offline() -> bool:
+    """Say whether ``MLLIB_OFFLINE`` forbids downloads. The chapters then use the built-in sets."""
+    return os.environ.get("MLLIB_OFFLINE", "").lower() not in ("", "0", "false", "no")

@@ -72,7 +72,7 @@ def unused(module, root):
 
 @pytest.mark.parametrize("package", PACKAGES)
 def test_every_public_name_is_documented_and_used(package, root):
-    reference = (root / "book" / "api.md").read_text("utf-8")
+    reference = (root / "book" / "api" / f"{package}.md").read_text("utf-8")
     assert f"automodule:: mllib.{package}" in reference
     module = importlib.import_module(f"mllib.{package}")
     for name in module.__all__:

@@ -5,9 +5,9 @@ import torch
 
 from mllib import exercises, losses
 from mllib.exercises.checker import BLANK, CORRECT
-from tests.chapters.reading import CHAPTERS, read, solution
+from tests.chapters.reading import CHAPTERS, read, solutions
 
-SOLUTIONS = dict(solution(read(path)) for path in CHAPTERS)
+SOLUTIONS = {name: code for path in CHAPTERS for name, code in solutions(read(path)).items()}
 UNUSED, TIMES = (
     ("is not used", " / temperature", ""),
     ("multiplies", "/ temperature", "* temperature"),
@@ -21,6 +21,26 @@ OWN_TERM = "logits.masked_fill(itself, -torch.inf)"
 
 # Each row: a phrase of the verdict, then pairs of (text in the solution, what replaces it).
 SLIPS = {
+    "arcface": [
+        ("margin is missing", " + margin * own", ""),
+        ("taken off the angle", "+ margin", "- margin"),
+        ("CosFace", "(theta + margin * own).cos()", "(cosines - margin * own)"),
+        ("every class gets", "margin * own", "margin"),
+        ("scale divides", "scale * (", "1 / scale * ("),
+        ("Clamp first", ".clamp(-1 + 1e-6, 1 - 1e-6)", ""),
+    ],
+    "info-nce": [
+        UNUSED,
+        TIMES,
+        ("only one direction", "logits.T", "logits"),
+        ("only the second", "(logits, answers)", "(logits.T, answers)"),
+        ("added, not averaged", ") / 2", ")"),
+        (
+            "not normalised",
+            "F.normalize(first, dim=1) @ F.normalize(second, dim=1)",
+            "first @ second",
+        ),
+    ],
     "cross-entropy": [
         UNUSED,
         TIMES,

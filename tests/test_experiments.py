@@ -6,7 +6,7 @@ from torch import nn
 
 from mllib import cli, data, evaluation, experiments, models, training
 from mllib.experiments import catalogue, records
-from mllib.experiments.protocols import contest, conv4, resnet, wang
+from mllib.experiments.protocols import contest, conv4, resnet, search, wang
 from mllib.experiments.runner import Outcome
 
 SHIPPED_MODELS = {"omniglot-conv4": "conv4-vinyals-1-shot", "omniglot-resnet": "resnet-lake"}
@@ -158,7 +158,7 @@ def test_the_few_shot_trials_learn(monkeypatch, glyphs):
     monkeypatch.setattr(data, "omniglot", lambda *_, **__: (glyphs[0], few))
     monkeypatch.setattr(data, "alphabet_runs", lambda z, real=data.alphabet_runs: real(z, 5, 3))
     monkeypatch.setattr(conv4, "TEST_EPISODES", 50)
-    short, run = {"episodes": 80, "ways": 20}, {"progress": False}
+    short, run = {"episodes": 80, "ways": 20}, {"progress": False, "seed": 0}
     for outcome in (
         conv4.trial(run, **conv4.SHORT | short),
         resnet.trial(run, "vinyals", **resnet.RECIPE | short),
@@ -167,10 +167,35 @@ def test_the_few_shot_trials_learn(monkeypatch, glyphs):
         assert len(outcome.weights) == 1
 
 
+@pytest.mark.parametrize("method", search.METHODS)
+def test_the_search_trials_learn(method, monkeypatch, glyphs):
+    few = tuple(side[side.labels < 40] for side in glyphs)
+    monkeypatch.setattr(data, "omniglot", lambda *_, **__: few)
+    recipe = search.RECIPE | {"epochs": 4, "batch_size": 64}
+    found = search.trial(
+        {"progress": False}, method, dict([search.METHODS[method]]), "test", **recipe
+    )
+    pixels = evaluation.retrieval(few[1].images.flatten(1), few[1].labels)
+    assert found.scores["MAP@R"].mean > 1.3 * pixels.map_at_r.mean
+
+
+def test_chapter_10s_reading_of_its_record():
+    table = experiments.table("search")
+    plain, cosine, arcface, triplet, supcon, shuffled = (row["MAP@R"] for row in table.values())
+    assert shuffled.mean + 0.1 < plain.mean < cosine.mean < arcface.mean < supcon.mean
+    assert supcon.mean - supcon.ci95 > max(
+        x.mean + x.ci95 for x in (plain, cosine, arcface, triplet)
+    )
+    assert abs(triplet.mean - arcface.mean) < arcface.ci95
+    assert supcon.mean - shuffled.mean > 3 * (supcon.mean - plain.mean)
+    assert supcon.mean > plain.mean + 0.05
+    assert table["ArcFace"]["chosen"] == "scale 8, margin 1"
+
+
 @pytest.mark.real_data
 @pytest.mark.parametrize("name", SHIPPED_MODELS)
 def test_the_shipped_weights_score_what_their_records_say(name):
-    (trial,) = experiments.record(SHIPPED_MODELS[name]).trials
+    (trial,) = experiments.record(SHIPPED_MODELS[name]).where(seed=0)
     found = resnet.scores(models.pretrained(name), trial.settings["split"])
     for task, recorded in trial.scores.items():
         assert found[task].mean == pytest.approx(recorded, abs=2e-4)
@@ -178,7 +203,7 @@ def test_the_shipped_weights_score_what_their_records_say(name):
 
 
 def test_the_records_meet_the_courses_claims():
-    (small,), (large,) = (experiments.record(name).trials for name in SHIPPED_MODELS.values())
+    (small,), (large,) = (experiments.record(x).where(seed=0) for x in SHIPPED_MODELS.values())
     paper = torch.tensor([0.988, 0.997, 0.960, 0.989])
     assert (torch.tensor([small.scores[cell] for cell in conv4.CELLS]) > paper - 0.003).all()
     assert large.scores["20-way 1-shot"] >= 0.98
@@ -227,3 +252,7 @@ def test_chapter_5s_reading_of_its_records():
         assert min(means) >= {"MNIST": 0.985, "Fashion-MNIST": 0.9}[dataset]
         _, plain, h, z = (float(x[dataset][:5]) for x in experiments.table("tightness").values())
         assert h < plain < z
+        lead = experiments.table("conditions")[f"{dataset}, 10,000 labels, convolutions"][
+            "SupCon's lead"
+        ]
+        assert abs(lead.mean) < lead.ci95

@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 LAYERS = [
-    {"tracing", "inputs", "sphere", "shadows", "precision", "runtime", "files"},
-    {"checks", "_fast", "_version_1"},
+    {"tracing", "inputs", "sphere", "shadows", "precision", "runtime", "files", "progress"},
+    {"checks", "_fast", "_older"},
     {"__init__"},
     {"losses", "models", "data"},
     {"evaluation"},

@@ -27,13 +27,28 @@ def address() -> str:
     return repository
 
 
+def _site(repository: str) -> str | None:
+    """Return the address at which GitHub Pages serves a repository."""
+    if found := re.fullmatch(r"https://github\.com/(.+)/(.+)", repository):
+        host = f"{found[1].lower()}.github.io"
+        return f"https://{host}" + ("" if found[2].lower() == host else f"/{found[2]}")
+    return None
+
+
 def stamp(path: Path, repository: str) -> None:
-    """Write ``repository`` and our commit into the set-up cell of the notebook at ``path``."""
+    """Write ``repository`` and our commit into the set-up cell of the notebook at ``path``.
+
+    A notebook in Colab stands alone, so its links to other pages now lead to the published book.
+    """
     command, here = ["git", "rev-parse", "HEAD"], Path(__file__).parent
     pinned = f"{repository}@{subprocess.check_output(command, cwd=here, text=True).strip()}"
     notebook = nbformat.read(path, as_version=4)
     for cell in notebook.cells:
         cell.source = cell.source.replace(BLANK, f"REPOSITORY = {json.dumps(pinned)}")
+        if cell.cell_type == "markdown" and (site := _site(repository)):
+            cell.source = re.sub(
+                r"\]\(\.\./([\w/]+)\.(?:md|ipynb)", rf"]({site}/\1.html", cell.source
+            )
     nbformat.write(notebook, path)
 
 

@@ -49,6 +49,17 @@ def wide_product(a: Tensor, b: Tensor) -> bool:
     )
 
 
+def rough_search(gallery: Tensor, queries: Tensor, k: int) -> bool:
+    """Say whether a search is large enough to repay a first pass in bfloat16."""
+    large = len(queries) >= 256 and gallery.numel() >= 2**20 * (1 + k // 16)
+    return large and gallery.is_cpu and gallery.shape[1] >= 64 and has_bfloat16()
+
+
+def long_ranking(gallery: Tensor, k: int) -> bool:
+    """Say whether to measure k rows one by one would cost more than a product in float64."""
+    return gallery.is_cpu and 200 * k > len(gallery)
+
+
 def skippable(layer: nn.Module) -> bool:
     """Say whether nobody would notice if ``layer`` were not called: no hook, patch or compiler."""
     watched = any(getattr(layer, x) or getattr(nn.modules.module, f"_global{x}") for x in _HOOKS)

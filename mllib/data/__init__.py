@@ -8,10 +8,13 @@ from .episodes import Episode, EpisodeSampler
 from .files import DataError, offline
 from .folders import ImageFolder, image_folder
 from .glyph_data import glyphs
+from .grocery_data import Photos, groceries, grocery_catalogue
 from .image_set import ImageSet
 from .ink import handwriting
+from .intent_data import Sentences, intents
 from .omniglot_data import omniglot, omniglot_runs
 from .pictures import ImageError, open_image, photo
+from .stand_ins import glyph_photos, phrases
 from .strokes import draw_strokes
 from .two_digit import numbers, segments
 
@@ -24,13 +27,19 @@ __all__ = [
     "ImageError",
     "ImageFolder",
     "ImageSet",
+    "Photos",
     "Runs",
+    "Sentences",
     "alphabet_runs",
     "download",
     "draw_strokes",
+    "glyph_photos",
     "glyphs",
+    "groceries",
+    "grocery_catalogue",
     "handwriting",
     "image_folder",
+    "intents",
     "load",
     "numbers",
     "offline",
@@ -38,6 +47,7 @@ __all__ = [
     "omniglot_runs",
     "open_image",
     "photo",
+    "phrases",
     "random_affine",
     "segments",
     "with_mirrors",

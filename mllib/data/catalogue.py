@@ -5,7 +5,9 @@ import torch.nn.functional as F
 
 from .. import checks
 from . import omniglot_data
+from .grocery_data import GROCERIES
 from .image_set import ImageSet
+from .intent_data import CLINC150
 from .mnist_data import DIGITS, FASHION_MNIST, MNIST
 
 #: The sets that ``download`` can fetch, with the files of each.
@@ -13,6 +15,8 @@ DOWNLOADS = {
     "mnist": MNIST.archives,
     "fashion-mnist": FASHION_MNIST.archives,
     "omniglot": (*omniglot_data.DRAWINGS, omniglot_data.RUNS),
+    "groceries": (GROCERIES,),
+    "intents": (CLINC150,),
 }
 
 
@@ -28,7 +32,7 @@ def load(name: str) -> tuple[ImageSet, ImageSet]:
 
 
 def download(name: str) -> None:
-    """Fetch and verify the files of ``"mnist"``, ``"fashion-mnist"`` or ``"omniglot"``."""
+    """Fetch and verify the files of a set that ``DOWNLOADS`` names, such as ``"omniglot"``."""
     checks.choice("name", name, DOWNLOADS)
     for archive in DOWNLOADS[name]:
         archive.read()

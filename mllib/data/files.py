@@ -11,20 +11,15 @@ from pathlib import Path
 
 import pooch
 
-from ..files import atomically
+from ..files import atomically, offline
 
 TIMEOUT_SECONDS, RETRIES = 30, 4
 # What we read from an archive. Publishers' archives may hold other entries, in any order.
-_WANTED = re.compile(r"(^|/)([^./][^/]*\.png|class_labels\.txt)$")
+_DRAWINGS = r"(^|/)([^./][^/]*\.png|class_labels\.txt)$"
 
 
 class DataError(RuntimeError):
     """A data file is missing or damaged, and could not be fetched."""
-
-
-def offline() -> bool:
-    """Say whether ``MLLIB_OFFLINE`` forbids downloads. The chapters then use the built-in sets."""
-    return os.environ.get("MLLIB_OFFLINE", "").lower() not in ("", "0", "false", "no")
 
 
 def _folder(variable: str, default: str) -> Path:
@@ -39,12 +34,14 @@ def cache_folder() -> Path:
     return _folder("MLLIB_CACHE", "decoded")
 
 
-def unpack(path: Path) -> dict[str, bytes]:
-    """Return the members of a ``.zip`` by name in sorted order, or the one member of a ``.gz``."""
+def unpack(path: Path, wanted: str = _DRAWINGS) -> dict[str, bytes]:
+    """Return the wanted members of a ``.zip`` by name in sorted order, or any other file whole."""
     if path.suffix == ".gz":
         return {path.stem: gzip.decompress(path.read_bytes())}
+    if path.suffix != ".zip":
+        return {path.name: path.read_bytes()}
     with zipfile.ZipFile(path) as archive:
-        return {n: archive.read(n) for n in sorted(archive.namelist()) if _WANTED.search(n)}
+        return {n: archive.read(n) for n in sorted(archive.namelist()) if re.search(wanted, n)}
 
 
 def checksum(members: dict[str, bytes]) -> str:
@@ -59,6 +56,8 @@ class Archive:
     place: str
     md5: str
     mirrors: tuple[str, ...]
+    published_as: str = ""  # its name at the mirrors, if that is not its name here
+    wanted: str = _DRAWINGS
 
     @property
     def path(self) -> Path:
@@ -75,7 +74,7 @@ class Archive:
 
     def _verified(self, path: Path) -> dict[str, bytes]:
         try:
-            members = unpack(path)
+            members = unpack(path, self.wanted)
         except (EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile) as error:
             raise ValueError(f"it cannot be unpacked: {error}") from None
         if checksum(members) != self.md5:
@@ -92,7 +91,11 @@ class Archive:
                 with atomically(self.path) as draft:
                     unchecked = {draft.name: None}  # we verify what is inside
                     site = pooch.create(
-                        draft.parent, mirror, registry=unchecked, retry_if_failed=RETRIES
+                        draft.parent,
+                        mirror,
+                        registry=unchecked,
+                        urls={draft.name: self._at(mirror)},
+                        retry_if_failed=RETRIES,
                     )
                     site.fetch(draft.name, downloader=fetch)
                     return self._verified(draft)
@@ -100,10 +103,13 @@ class Archive:
                 failures.append(f"{mirror}: {error}")
         raise self._error(f"is missing, and could not be downloaded ({'; '.join(failures)})")
 
+    def _at(self, mirror: str) -> str:
+        return mirror + (self.published_as or self.path.name)
+
     def _error(self, problem: str) -> DataError:
         return DataError(
             f"{self.path.name} {problem}.\n"
-            f"You can fetch {self.mirrors[0]}{self.path.name} yourself and save it as {self.path}, "
+            f"You can fetch {self._at(self.mirrors[0])} yourself and save it as {self.path}, "
             "or point MLLIB_DATA at a folder that has it.\n"
-            "With MLLIB_OFFLINE=1 the chapters run on the built-in sets, digits and glyphs."
+            "With MLLIB_OFFLINE=1 the chapters run on the built-in sets."
         )

@@ -121,7 +121,7 @@ class _OnDemand(Source):
     def __init__(self, dataset: Any, loader: DataLoader | None = None) -> None:
         self.dataset, self.loader = dataset, loader
         self.shuffles = loader is None or type(loader.sampler) is not torch_data.SequentialSampler
-        self.name = type(dataset).__name__
+        self.name = str(getattr(dataset, "name", type(dataset).__name__))
         self.classes = tuple(map(str, getattr(dataset, "classes", ())))
 
     def __len__(self) -> int:

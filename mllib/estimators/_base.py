@@ -7,9 +7,9 @@ from typing import Any
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .. import checks
-from .._version_1.estimators import upgrade
+from .._older.estimators import upgrade
 
-FORMAT, VERSION = "near-and-far estimator", 2
+FORMAT, VERSION = "near-and-far estimator", 3
 
 
 class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -21,8 +21,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def __setstate__(self, state: dict[str, Any]) -> None:
         header, kind = state.pop("_header"), type(self).__name__
         checks.header(f"this {kind}", header, FORMAT, VERSION)
-        if header["version"] == 1:
-            upgrade(state)
+        upgrade(state, header["version"])
         super().__setstate__(state)
 
     @contextmanager

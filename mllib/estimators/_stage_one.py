@@ -54,16 +54,26 @@ class StageOne(Estimator):
         return {"seed": seed, "device": self.device, "progress": self.progress}
 
     def _fit_encoder(
-        self, rows: np.ndarray, wanted: Tensor, loss: Callable[..., Tensor], options: dict[str, Any]
+        self,
+        rows: np.ndarray,
+        wanted: Tensor,
+        loss: Callable[..., Tensor],
+        options: dict[str, Any],
+        copies: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """Train with ``loss(z, wanted[batch])``. Return all embeddings, and the held-out rows."""
+        """Train with ``loss(z, wanted[batch])``. Return all embeddings, and the held-out rows.
+
+        ``copies`` says how often each row counts. All its copies are held out together, or none.
+        """
+        copies = torch.ones(len(rows), dtype=torch.long) if copies is None else copies
         checks.counts(batch_size=self.batch_size)
-        self.scaler_ = Rescale(rows) if self.scale else nn.Identity()
+        self.scaler_ = Rescale(rows.repeat(copies.numpy(), axis=0)) if self.scale else nn.Identity()
         parts = np.array_split(rows, math.ceil(len(rows) / ROWS_AT_ONCE))
         x = torch.cat([self.scaler_(torch.tensor(part)).float() for part in parts])
         with seeded(options["seed"]):
             encoder, head = self._networks(x)
             kept, held_out = _divide(wanted, self.validation_fraction)
+        kept, held_out = (part.repeat_interleave(copies[part]) for part in (kept, held_out))
 
         reader = _Readability(encoder, x, wanted, kept[:ROWS_FOR_CHECKS], held_out, self.device)
         per_epoch = math.ceil(len(kept) / self.batch_size)

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from torch import Tensor, nn
 
 from .. import checks, data, evaluation, losses, training
-from . import tables
+from . import tables, weighting
 from ._stage_one import StageOne
 
 LOSSES: dict[str, Callable[..., Tensor]] = {
@@ -59,18 +59,25 @@ class ContrastiveClassifier(ClassifierMixin, StageOne):
         self.validation_fraction, self.random_state = validation_fraction, random_state
         self.device, self.progress = device, progress
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from the rows of ``X`` and their labels ``y``, which may be text."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from the rows of ``X`` and their labels ``y``, which may be text.
+
+        A row with a ``sample_weight`` of 2 counts as two such rows, and one of 0 as none.
+        """
         if not callable(self.loss):
             checks.choice("loss", self.loss, LOSSES)
         loss = self.loss if callable(self.loss) else LOSSES[self.loss]
         with self._all_or_nothing():
             rows, options = tables.numbers(self, X, reset=True), self._options()
-            self.classes_, codes = np.unique(tables.labels(rows, y), return_inverse=True)
+            names, codes = np.unique(tables.labels(rows, y), return_inverse=True)
+            weights = weighting.checked_weights(sample_weight, len(rows))
+            used, copies = weighting.copies(rows, codes, weights)
+            self.classes_, codes = np.unique(names[codes[used]], return_inverse=True)
             if len(self.classes_) < 2:
                 raise ValueError(f"y has only one class, {self.classes_[0]}, and needs two or more")
-            labels = torch.tensor(codes)
-            h = data.ImageSet(self._fit_encoder(rows, labels, loss, options)[0], labels)
+            labels, each = torch.tensor(codes), torch.tensor(copies)
+            z, _ = self._fit_encoder(rows[used], labels, loss, options, each)
+            h = data.ImageSet(z.repeat_interleave(each, dim=0), labels.repeat_interleave(each))
             batch_size = max(self.batch_size, len(h) // 100)
             joined, _ = training.train_probe(nn.Identity(), h, batch_size=batch_size, **options)
             self.probe_ = joined[1].double()

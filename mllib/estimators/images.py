@@ -22,9 +22,12 @@ def find_encoder(encoder: str | nn.Module) -> nn.Module:
     """Return a private copy of the module, on the CPU."""
     if isinstance(encoder, nn.Module):
         return deepcopy(encoder).cpu().eval()
-    if not (isinstance(encoder, str) and encoder.startswith("timm/")):
-        checks.choice("encoder", encoder, [*models.weights.PRETRAINED, "timm/<name>"])
+    if not (isinstance(encoder, str) and "/" in encoder):
+        downloads = ["timm/<name>", "sentence-transformers/<name>"]
+        checks.choice("encoder", encoder, [*models.weights.PRETRAINED, *downloads])
         return models.pretrained(encoder)
+    if not encoder.startswith("timm/"):
+        return models.TextEncoder(encoder)
     if data.offline():
         raise data.DataError(f"{encoder} is a download, which MLLIB_OFFLINE forbids")
     import timm  # the optional extra "photos"

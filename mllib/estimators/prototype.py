@@ -1,5 +1,6 @@
 """Nearest-prototype classification from a few examples a class."""
 
+import math
 import os
 from collections.abc import Iterator
 from typing import Any, Self
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from .. import checks, losses
-from . import images, tables
+from . import images, sentences, tables
 from ._base import Estimator
 from .scaling import Moments
 
@@ -28,8 +29,9 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
 
     Args:
         encoder: ``"omniglot-resnet"`` or ``"omniglot-conv4"`` for handwritten characters;
-            ``"timm/<model>"`` for photos, which needs timm and downloads the weights; or any
-            module. With ``None``, the rows of a table are the embeddings.
+            ``"timm/<model>"`` for photos; the name of a text model on Hugging Face, such as
+            ``"sentence-transformers/all-MiniLM-L6-v2"``, for sentences; or any module. With
+            ``None``, the rows of a table are the embeddings.
         preprocess: A function from an RGB PIL image to the tensor that the encoder takes. By
             default, ``data.handwriting`` for our one-channel networks, a timm model's own
             transform, and ``data.photo`` for the rest. If you pass a module with no
@@ -39,6 +41,10 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
         temperature: τ for ``predict_proba``. The default suits the shipped encoders.
         scale: Standardise the columns of a table that has no encoder, so that their units do not
             matter. Switch it off if they are an embedding whose distances you want to keep.
+        unknown_rate: Let ``predict`` answer "unknown" for what is far from every prototype. This
+            is the share of examples of your own classes that may get that answer too, such as
+            0.05. ``fit`` measures it on classes with two examples or more; see also ``calibrate``.
+        unknown_label: That answer. By default ``"unknown"``, or −1 if the labels are numbers.
     """
 
     def __init__(
@@ -50,27 +56,33 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
         squared: bool = True,
         temperature: float = 1.0,
         scale: bool = True,
+        unknown_rate: float | None = None,
+        unknown_label: Any = None,
     ) -> None:
         self.encoder, self.preprocess, self.scale = encoder, preprocess, scale
         self.distance, self.squared, self.temperature = distance, squared, temperature
+        self.unknown_rate, self.unknown_label = unknown_rate, unknown_label
 
     row_shape_: tuple[int, ...]
+    familiar_: np.ndarray | None  # how far held-out examples of the known classes are, in order
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Compute a prototype for each label. ``X`` lists paths, PIL images, arrays or rows."""
+        """Compute a prototype for each label. ``X`` lists paths, images, sentences or rows."""
         checks.choice("distance", self.distance, ("euclidean", "cosine"))
         checks.positive(temperature=self.temperature)
+        self._check_rate()
         with self._all_or_nothing():
             self.encoder_: nn.Module = nn.Flatten()
             self.prepare_ = None
             if self.encoder is not None:
                 self.encoder_ = images.find_encoder(self.encoder)
-            if self.preprocess or isinstance(self.encoder, str) or not self._takes_as_is(X):
+            if self._needs_decoding(X):
                 self.prepare_ = images.find_preparation(self.encoder_, self.preprocess)
             z = self._embed(X, reset=True)
-            self._average(z, tables.labels(z, y), torch.ones(len(z)))
+            self._average(z, y := tables.labels(z, y), torch.ones(len(z)))
             table = self.encoder is None and self.prepare_ is None and len(self.row_shape_) == 1
             self.moments_ = Moments(z.numpy()) if self.scale and table else None
+            self.familiar_ = self._left_out(z, y) if self.unknown_rate else None
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
@@ -91,48 +103,118 @@ class PrototypeClassifier(ClassifierMixin, Estimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the embedding of each example, ``[n, dim]``."""
-        check_is_fitted(self)
-        return self._embed(X).numpy()
+        return self._fitted_embed(X).numpy()
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return ``[n, classes]``, the softmax of −distance / τ, in the order of ``classes_``."""
-        return torch.cat(
-            [(-D / self.temperature).softmax(dim=1) for D in self._distances(X)]
-        ).numpy()
+        parts = self._distances(self._fitted_embed(X))
+        return torch.cat([(-D / self.temperature).softmax(dim=1) for D in parts]).numpy()
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the label of each example's nearest prototype."""
-        nearest = torch.cat([D.argmin(dim=1) for D in self._distances(X)])
-        return self.classes_[nearest.numpy()]
+        """Return the label of each example's nearest prototype, or else ``unknown_label``."""
+        D, nearest = self._nearest(X)
+        if self.unknown_rate is None:
+            return self.classes_[nearest]
+        return self._answers()[np.where(self._farthest_known() < D, -1, nearest)]
 
-    def _distances(self, X: Any) -> Iterator[Tensor]:
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return −distance to the nearest prototype: low for an example of none of the classes."""
+        return -self._nearest(X)[0]
+
+    def calibrate(self, X: Any) -> Self:
+        """Set the border of "unknown" from examples of the known classes that ``fit`` did not see.
+
+        They need no labels. Use this with one example a class, and after ``partial_fit``.
+        """
+        self.familiar_ = np.sort(self._nearest(X)[0])
+        return self
+
+    def _check_rate(self) -> None:
+        if self.unknown_rate is not None and not 0 < self.unknown_rate < 1:
+            raise ValueError(f"unknown_rate must be between 0 and 1, but is {self.unknown_rate}")
+
+    def _farthest_known(self) -> float:
+        """A new example is as likely to take any rank among the n held-out ones, of n + 1 ranks."""
+        self._check_rate()
+        assert self.unknown_rate
+        known = np.empty(0) if self.familiar_ is None else self.familiar_
+        beyond = math.floor(self.unknown_rate * (len(known) + 1) + 1e-9)
+        if not beyond:
+            needed = math.ceil(1 / self.unknown_rate) - 1
+            raise ValueError(
+                f"an unknown_rate of {self.unknown_rate} needs {needed} "
+                f"examples to be measured on, and there are {len(known)}. Fit with more examples "
+                "of each class, or pass others to calibrate."
+            )
+        return known[-beyond]
+
+    def _answers(self) -> np.ndarray:
+        """Return the classes, and after them the answer for none of them."""
+        words, label = isinstance(self.classes_[0], str), self.unknown_label
+        label = ("unknown" if words else -1) if label is None else label
+        if label in self.classes_.tolist():
+            raise ValueError(f"{label!r} is one of the classes, so set another unknown_label")
+        alike = words == isinstance(label, str) and self.classes_.dtype != bool
+        return np.array([*self.classes_.tolist(), label], dtype=None if alike else object)
+
+    def _left_out(self, z: Tensor, y: np.ndarray) -> np.ndarray:
+        """Return each example's distance from the nearest prototype, had ``fit`` not seen it."""
+        own = torch.tensor(self.classes_.searchsorted(y))
+        counts = torch.tensor(self.counts_)[own, None]
+        z, own, counts = (x[counts[:, 0] > 1] for x in (z, own, counts))
+        others = (counts * torch.tensor(self.prototypes_)[own] - z) / (counts - 1)
+        found = self._measure(self._scaled(z)[:, None], self._scaled(others)[:, None]).flatten()
+        done = 0
+        for D in self._distances(z):
+            rows = slice(done, done := done + len(D))
+            found[rows] = D.scatter(1, own[rows, None], found[rows, None]).amin(dim=1)
+        return found.sort().values.numpy()
+
+    def _nearest(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        parts = [D.min(dim=1) for D in self._distances(self._fitted_embed(X))]
+        D, nearest = (torch.cat(column).numpy() for column in zip(*parts, strict=True))
+        return D, nearest
+
+    def _distances(self, z: Tensor) -> Iterator[Tensor]:
         """Yield ``[some examples, classes]`` at a time."""
-        check_is_fitted(self)
-        mu, z = torch.tensor(self.prototypes_), self._embed(X)
+        mu, z = self._scaled(torch.tensor(self.prototypes_)), self._scaled(z)
         if self.moments_:
-            mu, z = (torch.tensor(self.moments_.standardised(x.numpy())) for x in (mu, z))
             z = z.clamp(mu.amin(dim=0) - REACH, mu.amax(dim=0) + REACH)
         centre = mu.median(dim=0).values if self.distance == "euclidean" else 0  # spares digits
-        measure = losses.distances.named(self.distance, self.squared)
         for part in z.split(max(1, DISTANCES_AT_ONCE // len(mu))):
-            yield measure(part - centre, mu - centre)
+            yield self._measure(part - centre, mu - centre)
 
-    def _takes_as_is(self, X: Any) -> bool:
-        """A table, or a batch of floats, needs no decoding."""
-        if self.encoder is None:
-            return True
+    def _scaled(self, z: Tensor) -> Tensor:
+        return torch.tensor(self.moments_.standardised(z.numpy())) if self.moments_ else z
+
+    def _measure(self, a: Tensor, b: Tensor) -> Tensor:
+        return losses.distances.named(self.distance, self.squared)(a, b)
+
+    def _needs_decoding(self, X: Any) -> bool:
+        """Sentences, a table and a batch of floats go to the encoder as they are."""
+        if sentences.reads_text(self.encoder_):
+            return False
+        if self.preprocess or isinstance(self.encoder, str) or self.encoder is None:
+            return bool(self.preprocess or self.encoder is not None)
         if isinstance(X, np.ndarray | Tensor) and X.ndim > 2:
-            return X.is_floating_point() if isinstance(X, Tensor) else X.dtype.kind == "f"
+            return not (X.is_floating_point() if isinstance(X, Tensor) else X.dtype.kind == "f")
         first = _first(X)
-        return not _is_picture(first) and np.ndim(first) == 1
+        return _is_picture(first) or np.ndim(first) != 1
+
+    def _fitted_embed(self, X: Any) -> Tensor:
+        check_is_fitted(self)
+        return self._embed(X)
 
     def _embed(self, X: Any, reset: bool = False) -> Tensor:
+        if sentences.reads_text(self.encoder_):
+            return sentences.embed_sentences(self.encoder_, X)
         if self.prepare_:
             return images.embed_images(self.encoder_, _listed(X), self.prepare_)
         if _is_picture(_first(X)):
             raise ValueError(
                 "images need an encoder and its preprocessing, and this classifier takes numbers "
-                'as they are. Set preprocess, or an encoder such as "omniglot-resnet".'
+                'as they are. Set preprocess, or an encoder such as "omniglot-resnet". For '
+                'sentences, name one such as "sentence-transformers/all-MiniLM-L6-v2".'
             )
         rows = torch.tensor(tables.numbers(self, X, reset), dtype=torch.float64)
         if self.encoder is None:

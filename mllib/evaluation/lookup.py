@@ -11,7 +11,7 @@ from .. import checks, inputs
 from ..data.sources import Batch, Data, class_labels, source
 from ..shadows import shadows
 from .embedding import embed_batches
-from .neighbours import nearest
+from .neighbours import nearest, without
 
 # Two inputs are one if they differ by less than these shares of their length, and of the spread.
 OF_LENGTH, OF_SPREAD = 2e-6, 1e-3
@@ -41,12 +41,16 @@ def look_up(encoder: nn.Module, queries: Data, gallery: Data, k: int) -> Found:
     itself = _own_rows(asked, known)
     if k == len(known.z) and (itself >= 0).any():
         raise ValueError(f"k is {k}, but the gallery offers only {k - 1} neighbours")
-    rows = rows.gather(1, (rows == itself[:, None]).byte().argsort(dim=1, stable=True)[:, :k])
+    rows = without(rows, itself, k)
 
-    ranked = known.labels.sort().values
-    start, stop = (torch.searchsorted(ranked, asked.labels, right=x) for x in (False, True))
-    classmates = stop - start - (itself >= 0).long()
-    return Found(asked.labels, known.labels[rows], classmates, _groups(itself, rows[:, 0]))
+    to_find = classmates(asked.labels, known.labels) - (itself >= 0).long()
+    return Found(asked.labels, known.labels[rows], to_find, _groups(itself, rows[:, 0]))
+
+
+def classmates(labels: Tensor, known: Tensor) -> Tensor:
+    """Return how often each of ``labels`` occurs in ``known``."""
+    ranked, labels = known.sort().values, labels.contiguous()
+    return torch.searchsorted(ranked, labels, right=True) - torch.searchsorted(ranked, labels)
 
 
 def _embedded(encoder: nn.Module, examples: Data) -> _Set:

@@ -6,15 +6,41 @@ farther than every other row's floor, the answer is proved. Any query that is le
 asked again with more digits.
 """
 
+import itertools
+import math
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
 from .. import checks
+from .._fast import when
 from .._fast.products import inner_products
-from ..precision import without_autocast
+from .._fast.shortlists import closeness_of, largest
+from ..precision import widest, without_autocast
 
-QUERIES_AT_ONCE, GALLERY_AT_ONCE, SPARE = 256, 8192, 8
+NUMBERS_AT_ONCE, QUERIES_AT_ONCE, GALLERY_AT_ONCE = 2**22, 8192, 2**15
+SPARE = {torch.bfloat16: 15, torch.float32: 5, torch.float64: 8}  # rows measured beyond the k
 FARTHEST = 1e12  # in typical distances. To pull an outlier in this far only lowers its floor.
+
+
+@torch.no_grad()
+def search(gallery: Tensor, queries: Tensor, k: int = 5) -> tuple[Tensor, Tensor]:
+    """Return the distances and positions, each ``[queries, k]``, of the nearest gallery rows.
+
+    The search is exact, and the nearest comes first. Beyond its inputs and results, it needs a
+    fixed amount of memory.
+
+    Args:
+        gallery: ``[n, dim]``. Distance is Euclidean; for cosine, give all rows length 1 first.
+        queries: ``[queries, dim]``.
+        k: How many to find for each.
+    """
+    positions, queries = nearest(gallery, queries, k), queries.to(gallery.device)
+    size = max(1, NUMBERS_AT_ONCE // 16 // (k * gallery.shape[1]))
+    parts = zip(positions.split(size), queries.split(size), strict=True)
+    D = [(widest(_rows(gallery, own)) - widest(q)[:, None]).norm(dim=2) for own, q in parts]
+    return torch.cat(D).to(torch.promote_types(gallery.dtype, torch.float32)), positions
 
 
 @torch.no_grad()
@@ -26,17 +52,18 @@ def nearest(gallery: Tensor, queries: Tensor, k: int) -> Tensor:
     found = queries.new_zeros(len(queries), k, dtype=torch.long)
     in_doubt = torch.arange(len(queries), device=queries.device)
     with without_autocast(queries):
-        for dtype in _precisions(queries):
+        for dtype in _precisions(space.gallery, queries, k):
             if len(in_doubt):
                 in_doubt = _settle(space, queries, in_doubt, found, dtype)
         for query in in_doubt.tolist():
-            D = [space.gaps(rows, queries[query]) for rows in space.gallery.split(GALLERY_AT_ONCE)]
+            D = [space.gaps(rows, queries[query]) for _, rows in space.parts()]
             found[query] = torch.cat(D).topk(k, largest=False).indices
     return found.to(gallery.device)
 
 
 def _check(gallery: Tensor, queries: Tensor, k: int) -> None:
     checks.counts(k=k)
+    checks.matrix("gallery", gallery)
     if k > len(gallery):
         raise ValueError(f"k is {k}, but the gallery offers only {len(gallery)} neighbours")
     checks.matrix("queries", queries)
@@ -46,58 +73,128 @@ def _check(gallery: Tensor, queries: Tensor, k: int) -> None:
     checks.finite("the queries", queries)
 
 
-def _precisions(x: Tensor) -> list[torch.dtype]:
-    """Settings can make a float32 product keep fewer digits than it says, so try one first."""
-    almost_one = x.new_full((64, 64), 1 + 2**-16, dtype=torch.float32)
-    faithful = inner_products(almost_one, almost_one)[0, 0] > 64
-    return [torch.float32, torch.float64] if faithful else [torch.float64]
+def _precisions(gallery: Tensor, queries: Tensor, k: int) -> list[torch.dtype]:
+    """Return the types to try, the quickest first."""
+    # Settings can make a float32 product keep fewer digits than it says, so try one.
+    almost_one = gallery.new_full((64, 64), 1 + 2**-16, dtype=torch.float32)
+    if when.long_ranking(gallery, k) or inner_products(almost_one, almost_one)[0, 0] <= 64:
+        return [torch.float64]
+    return [torch.bfloat16] * when.rough_search(gallery, queries, k) + [
+        torch.float32,
+        torch.float64,
+    ]
+
+
+def _rows(gallery: Tensor, positions: Tensor) -> Tensor:
+    return gallery.index_select(0, positions.flatten()).unflatten(0, positions.shape)
 
 
 class _Space:
     """Measures from the gallery's middle, in units of a typical distance. Outliers move neither."""
 
     def __init__(self, gallery: Tensor) -> None:
-        some = gallery[:: 1 + len(gallery) // 1024].double()
+        some = gallery[:: 1 + len(gallery) // 128].double()
         self.gallery, self.centre = gallery, some.median(dim=0).values
         reach = (some - self.centre).abs().amax(dim=1)
-        self.unit = reach[reach > 0].median() if reach.any() else 1
+        typical = reach[reach > 0].median().item() if reach.any() else 1
+        self.unit = math.ldexp(0.5, math.frexp(typical)[1])  # a power of 2 divides without rounding
 
-    def placed(self, rows: Tensor, dtype: torch.dtype) -> Tensor:
-        parts = ((part - self.centre) / self.unit for part in rows.split(GALLERY_AT_ONCE))
-        return torch.cat([part.clamp_(-FARTHEST, FARTHEST).to(dtype) for part in parts])
+    def parts(self) -> Iterator[tuple[int, Tensor]]:
+        """Yield the gallery a piece at a time, each with the position at which it starts."""
+        size = max(1, min(GALLERY_AT_ONCE, NUMBERS_AT_ONCE // self.gallery.shape[1]))
+        return zip(itertools.count(0, size), self.gallery.split(size))
+
+    def placed(self, rows: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """Return the rows in ``dtype``, and their squared lengths less all that rounding can add.
+
+        Take 2q·g from two such lengths, and what is left is no more than ‖q − g‖².
+        """
+        own = torch.promote_types(dtype, torch.float32)
+        plain = rows.dtype == self.gallery.dtype == own and 1e-30 < self.unit < 1e30
+        x = (rows - self.centre.to(own if plain else torch.float64)).div_(self.unit)
+        x = x.clamp_(-FARTHEST, FARTHEST).to(own)
+        squares = torch.linalg.vector_norm(x, dim=1).square_()
+        trusted = 1 - _rounding(x.shape[1], own)
+        if dtype == own:
+            return x, trusted * squares
+        # If q and g move by δ and ε, 2q·g moves by at most c(‖q‖² + ‖g‖²) + (1 + 1/c)(‖δ‖² + ‖ε‖²).
+        rounded, c = x.to(dtype), torch.finfo(dtype).eps / 5
+        moved = torch.linalg.vector_norm(x.sub_(rounded), dim=1).square_()
+        return rounded, (trusted - c) * squares - (2 + 1 / c) * moved
 
     def gaps(self, rows: Tensor, query: Tensor) -> Tensor:
         """Return squared distances, from the differences themselves."""
-        return ((rows.double() - query.double()) / self.unit).square_().sum(dim=-1)
+        differences = rows.to(torch.float64, copy=True).sub_(query.double()).div_(self.unit)
+        return torch.linalg.vector_norm(differences, dim=-1).square_()
+
+
+def _rounding(dim: int, dtype: torch.dtype) -> float:
+    """Return the most that a sum of products can round, as a share of the squared lengths."""
+    return (dim + 8) * torch.finfo(dtype).eps
 
 
 def _settle(
     space: _Space, queries: Tensor, asked: Tensor, found: Tensor, dtype: torch.dtype
 ) -> Tensor:
     """Write answers to the queries ``asked`` into ``found``, and return those still in doubt."""
-    gallery, (k, dim) = space.placed(space.gallery, dtype), (found.shape[1], queries.shape[1])
-    trusted = 1 - (dim + 8) * torch.finfo(dtype).eps  # the most that a sum of products can round
-    halves = trusted * gallery.square().sum(dim=1) / 2
-    in_doubt = []
-    for own in asked.split(max(1, min(QUERIES_AT_ONCE, 2**23 // (dim * (k + SPARE))))):
-        q = space.placed(queries[own], dtype)
-        closeness, shortlist = _shortlist(q, gallery, halves, k + SPARE)
-        D, order = space.gaps(space.gallery[shortlist], queries[own, None]).sort(dim=1, stable=True)
-        found[own] = shortlist.gather(1, order[:, :k])
-        floor = trusted * q.double().square().sum(dim=1) - 2 * closeness[:, -1]
-        floor = (floor - dim * torch.finfo(dtype).tiny).clamp(min=0)
-        in_doubt.append(own[(D[:, k - 1] > floor) & (shortlist.shape[1] < len(gallery))])
-    return torch.cat(in_doubt)
+    k, dim = found.shape[1], queries.shape[1]
+    count = min(k + SPARE[dtype] + k * (dtype == torch.bfloat16), len(space.gallery))
+    size = max(1, min(QUERIES_AT_ONCE, NUMBERS_AT_ONCE // max(2 * count, dim)))
+    in_doubt, waiting = [], list(asked.split(size))
+    while waiting:
+        own = waiting.pop()
+        floors, shortlist = _shortlist(space, queries[own], count, dtype)
+        found[own] = shortlist[:, :k]
+        unsure = ~_in_order(space, queries[own], floors[:, : k + 1], dtype)
+        for some in unsure.nonzero()[:, 0].split(max(1, NUMBERS_AT_ONCE // 16 // (count * dim))):
+            rows, these = shortlist[some], own[some]
+            D, order = space.gaps(_rows(space.gallery, rows), queries[these, None]).sort(
+                stable=True
+            )
+            found[these] = rows.gather(1, order[:, :k])
+            unsure[some] = (D[:, k - 1] > floors[some, -1]) & (count < len(space.gallery))
+        in_doubt.append(own[unsure])
+        if dtype == torch.bfloat16 and unsure.float().mean() > 0.5:  # too rough for these rows
+            break
+    return torch.cat([*in_doubt, *waiting])
 
 
-def _shortlist(q: Tensor, gallery: Tensor, halves: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """‖q − g‖² is smallest where q·g − ½‖g‖² is largest. Return those values and positions."""
-    scores, positions = [], []
-    for start in range(0, len(gallery), GALLERY_AT_ONCE):
-        part = slice(start, start + GALLERY_AT_ONCE)
-        closeness = inner_products(q, gallery[part]).sub_(halves[part])
-        best = closeness.topk(min(count, closeness.shape[1]))
-        scores.append(best.values)
-        positions.append(best.indices + start)
-    best = torch.cat(scores, dim=1).topk(min(count, len(gallery)))
-    return best.values, torch.cat(positions, dim=1).gather(1, best.indices)
+def _shortlist(
+    space: _Space, queries: Tensor, count: int, dtype: torch.dtype
+) -> tuple[Tensor, Tensor]:
+    """Return each query's ``count`` lowest floors, in rising order, and whose they are."""
+    q, q_squares = space.placed(queries, dtype)
+    best = q.new_empty(len(q), 0)
+    positions = best.long()
+    for start, part in space.parts():
+        # ‖q − g‖² is smallest where q·g − ½‖g‖² is largest.
+        closeness = closeness_of(*space.placed(part, dtype))
+        size = max(1, 4 * NUMBERS_AT_ONCE // q.itemsize // len(part))
+        new, places = map(
+            torch.cat, zip(*(largest(closeness(x), count) for x in q.split(size)), strict=True)
+        )
+        best, positions = (
+            torch.cat([best, new], dim=1),
+            torch.cat([positions, start + places], dim=1),
+        )
+        if start:
+            best, kept = largest(best, count)
+            positions = positions.gather(1, kept)
+    best = best.double()
+    best += torch.finfo(dtype).eps / 2 * best.abs() + q.shape[1] * torch.finfo(dtype).tiny
+    return (q_squares[:, None] - 2 * best).clamp_(min=0), positions
+
+
+def _in_order(space: _Space, queries: Tensor, floors: Tensor, dtype: torch.dtype) -> Tensor:
+    """Say for which queries the floors lie too far apart for any rounding to have swapped two."""
+    squares = space.placed(queries, torch.float64)[1][:, None]
+    slack = (
+        16 * _rounding(queries.shape[1], dtype) * (squares + floors[:, 1:] + torch.finfo(dtype).eps)
+    )
+    return (floors.diff(dim=1) > slack).all(dim=1) & (squares + floors < FARTHEST).all(dim=1)
+
+
+def without(found: Tensor, itself: Tensor, k: int) -> Tensor:
+    """Return the first k of each row of ``found``, skipping the position ``itself`` ``[rows]``."""
+    passed = (found[:, :k] == itself[:, None]).cumsum(dim=1)
+    return found.gather(1, torch.arange(k) + passed)

@@ -1,4 +1,4 @@
-"""Check a loss that you wrote yourself, and learn what is wrong with it."""
+"""Check a function that you wrote yourself, and learn what is wrong with it."""
 
 from .catalogue import EXERCISES
 from .checker import check, diagnose

@@ -264,7 +264,51 @@ _RANK = Exercise(
     },
 )
 
-#: The exercises by name, one for each chapter, in order.
+_ARCFACE = Exercise(
+    slips.arcface,
+    [
+        (z, y, _points(len(y.unique())), m, s)
+        for (z, y, m), s in zip(_batches(0.3, 0.2), (8.0, 4.0), strict=True)
+    ],
+    {
+        "the margin is missing": lambda z, y, w, _, s: slips.arcface(z, y, w, 0, s),
+        "the margin is taken off the angle, which makes the task easier": lambda z, y, w, m, s: (
+            slips.arcface(z, y, w, -m, s)
+        ),
+        "the margin is taken off the cosine, which is CosFace. Add it to the angle": partial(
+            slips.arcface, on_cosine=True
+        ),
+        "every class gets the margin, and only the true one should": partial(
+            slips.arcface, everywhere=True
+        ),
+        "the scale divides where it should multiply": lambda z, y, w, m, s: slips.arcface(
+            z, y, w, m, 1 / s
+        ),
+    },
+    {
+        "an embedding on its class's direction gives NaN: arccos has no slope at 1. Clamp first": (
+            torch.eye(6)[:3] + torch.tensor([0, 0, 0.5])[:, None],
+            torch.tensor([0, 2, 1]),
+            torch.eye(6)[:3],
+            0.3,
+            4.0,
+        )
+    },
+)
+
+_INFO_NCE = Exercise(
+    losses.info_nce_loss,
+    [(_points(n), _points(n + 1)[1:], temperature) for n, temperature in ((8, 0.5), (11, 0.2))],
+    {
+        **_temperature_slips(losses.info_nce_loss),
+        "only one direction is scored": partial(slips.info_nce, share=1),
+        "only the second direction is scored": partial(slips.info_nce, share=0),
+        "the two directions are added, not averaged": lambda *a: 2 * losses.info_nce_loss(*a),
+        "the embeddings are not normalised": partial(slips.info_nce, normalised=False),
+    },
+)
+
+#: The exercises on losses by name, one for each chapter, in order.
 EXERCISES = {
     "cross-entropy": _CROSS_ENTROPY,
     "pair": _PAIR,
@@ -275,4 +319,6 @@ EXERCISES = {
     "cosine-prototypes": _COSINE_PROTOTYPES,
     "gaussian": _GAUSSIAN,
     "rank": _RANK,
+    "arcface": _ARCFACE,
+    "info-nce": _INFO_NCE,
 }

@@ -7,11 +7,14 @@ import torch
 from torch import Tensor
 
 from .. import checks, inputs
+from ..runtime import seeded
 from .catalogue import EXERCISES, Arguments, Exercise
 from .pretend_gpu import DeviceError, PretendGPU
+from .procedures import JUDGES
 
 BLANK = "Not attempted yet: the function returns nothing."
 CORRECT = "Correct: the values and the gradients match mllib's."
+SOUND = "Correct: it does all that it should."
 
 
 class _Outcome(NamedTuple):
@@ -23,7 +26,7 @@ def check(name: str, function: Callable[..., Any]) -> bool:
     """Print the verdict on your answer to the exercise ``name``, and return whether it passed."""
     verdict = diagnose(name, function)
     print(verdict)
-    return verdict == CORRECT
+    return verdict in (CORRECT, SOUND)
 
 
 def diagnose(name: str, function: Callable[..., Any]) -> str:
@@ -31,7 +34,11 @@ def diagnose(name: str, function: Callable[..., Any]) -> str:
 
     An error inside your function is raised as usual, so that you see its traceback.
     """
-    checks.choice("name", name, EXERCISES)
+    checks.choice("name", name, [*EXERCISES, *JUDGES])
+    if name in JUDGES:
+        with seeded(0), torch.enable_grad():
+            found = JUDGES[name](function)
+        return BLANK if found is ... else f"Not yet: {found}." if found else SOUND
     exercise = EXERCISES[name]
     first = _call(function, _fresh(exercise.cases[0]))
     if first is None or first is ...:

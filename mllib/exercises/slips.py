@@ -118,3 +118,27 @@ def rank(
     crowd = compare(gap[:, None], gap[..., None]) & (other[:, None] | self_below)
     terms = logits[:, None].masked_fill(~crowd, -torch.inf).logsumexp(dim=2) - logits
     return terms[other | diagonal].mean()
+
+
+def arcface(
+    z: Tensor,
+    labels: Tensor,
+    directions: Tensor,
+    margin: float,
+    scale: float,
+    on_cosine: bool = False,
+    everywhere: bool = False,
+) -> Tensor:
+    cosines = F.normalize(z) @ F.normalize(directions).T
+    harder = cosines - margin if on_cosine else losses.arcface.handicapped(cosines, margin)
+    own = F.one_hot(labels, len(directions)).bool() | everywhere
+    return F.cross_entropy(scale * torch.where(own, harder, cosines), labels)
+
+
+def info_nce(
+    first: Tensor, second: Tensor, temperature: float, share: float = 0.5, normalised: bool = True
+) -> Tensor:
+    a, b = (F.normalize(x) if normalised else x for x in (first, second))
+    logits, answers = a @ b.T / temperature, torch.arange(len(a))
+    there, back = F.cross_entropy(logits, answers), F.cross_entropy(logits.T, answers)
+    return share * there + (1 - share) * back

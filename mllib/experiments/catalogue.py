@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import checks
-from .protocols import contest, conv4, resnet, wang
+from .protocols import contest, conv4, resnet, search, wang
 from .records import SHIPPED, Record
 from .runner import Runner
 
@@ -34,6 +34,7 @@ PROTOCOLS = {
         f"resnet-{split}": Protocol("the strong recipe", partial(resnet.protocol, split=split))
         for split in ("lake", "vinyals")
     },
+    "search": Protocol("five losses, each tuned, on unseen classes", search.protocol),
 }
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from torch import nn
-from tqdm.auto import tqdm
+from tqdm import tqdm
 
 from .. import models
 from ..evaluation import Score

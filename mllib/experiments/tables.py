@@ -9,7 +9,7 @@ import torch
 from .. import checks
 from ..evaluation import Score
 from .catalogue import PROTOCOLS
-from .protocols import contest, conv4, resnet
+from .protocols import contest, conv4, resnet, search
 from .protocols.wang import DATASETS
 from .records import SHIPPED, Record, Trial
 
@@ -111,27 +111,51 @@ def _cells(trial: Trial, names: Sequence[str] = tuple(conv4.CELLS)) -> dict[str,
 
 def _omniglot(records: Records) -> Rows:
     def quoted(*cells: float) -> dict[str, Score | str]:
-        return {name: f"{x}%" for name, x in zip(conv4.CELLS, cells, strict=True)}
+        return dict(zip([*conv4.CELLS, "seeds"], [*(f"{x}%" for x in cells), ""], strict=True))
 
     rows = {
         "Snell et al., vinyals (quoted)": quoted(98.8, 99.7, 96.0, 98.9),
         "cnielly, first-1050 (quoted)": quoted(98.8, 99.8, 96.1, 99.2),
     }
-    for trial in (t for record in records.values() for t in record.where()):
-        split, shots = trial.settings.get("split"), trial.settings.get("shots")
-        if split and "change" not in trial.settings:
+    for name, record in records.items():
+        split, shots = (record.trials[0].settings.get(x) for x in ("split", "shots"))
+        if split and name != "conv4-ablations":
             title = f"Conv-4, {split}, trained {shots}-shot" if shots else f"ResNet, {split}"
-            rows[title] = _cells(trial)
+            rows[title] = {cell: _over_runs(record.trials, cell) for cell in conv4.CELLS}
+            rows[title]["seeds"] = str(len(record.trials))
     return rows
 
 
+def _over_runs(trials: Sequence[Trial], name: str) -> Score:
+    """A single run has only the luck of its test to report."""
+    return _over_seeds(t.scores[name] for t in trials) if trials[1:] else _score(trials[0], name)
+
+
 def _within(records: Records) -> Rows:
-    (trial,) = records["resnet-lake"].trials
-    fixed, drawn = "Lake's 20 runs", "random writers"
-    errors = {fixed: _score(trial, fixed), drawn: _score(trial, "within alphabets")}
+    trials, fixed, drawn = records["resnet-lake"].trials, "Lake's 20 runs", "random writers"
+    errors = {fixed: _over_runs(trials, fixed), drawn: _over_runs(trials, "within alphabets")}
     quoted = {"people": 4.5, "Lake's stroke model, BPL": 3.3, "ARC, with augmentation": 1.5}
     rows: Rows = {f"{who} (quoted)": {fixed: f"{x}%", drawn: ""} for who, x in quoted.items()}
     return rows | {"ResNet, lake": {n: Score(1 - s.mean, s.ci95) for n, s in errors.items()}}
+
+
+def _search(records: Records) -> Rows:
+    entrants: dict[str, dict] = {method: {"method": method} for method in search.METHODS}
+    entrants["SupCon"]["balanced"] = True
+    entrants["SupCon, shuffled batches"] = {"method": "SupCon", "balanced": False}
+    rows: Rows = {}
+    for title, settings in entrants.items():
+        trials = records["search"].where(scored_on="test", **settings)
+        rows[title] = {name: _over_runs(trials, name) for name in ("Recall@1", "MAP@R")}
+        rows[title]["chosen"] = ", ".join(
+            f"{n} {x:g}" for n, x in trials[0].settings["setting"].items()
+        )
+    return rows
+
+
+def _unseen(records: Records) -> Rows:
+    rows = _search(records)
+    return {name: {"MAP@R": rows[name]["MAP@R"]} for name in ("cross-entropy", "SupCon")}
 
 
 def _ablations(records: Records) -> Rows:
@@ -161,6 +185,8 @@ TABLES = {
     "within alphabets": _within,
     "ablations": _ablations,
     "choices": _choices,
+    "search": _search,
+    "unseen": _unseen,
 }
 
 
@@ -169,7 +195,8 @@ def table(name: str, folder: str | Path = SHIPPED) -> Rows:
 
     Args:
         name: ``"wang"``, ``"smoothness"``, ``"tightness"``, ``"contest"``, ``"conditions"``,
-            ``"omniglot"``, ``"within alphabets"``, ``"ablations"`` or ``"choices"``.
+            ``"omniglot"``, ``"within alphabets"``, ``"ablations"``, ``"choices"``, ``"search"``
+            or ``"unseen"``.
         folder: Where your own records are, to tabulate those in place of the shipped ones.
     """
     checks.choice("name", name, TABLES)

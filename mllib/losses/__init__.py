@@ -1,7 +1,9 @@
 """The losses of the course. Each follows its paper and returns one scalar."""
 
+from .arcface import ArcFace
 from .distances import cosine_distance, euclidean, squared_euclidean
 from .gaussian import gaussian_logits
+from .info_nce import info_nce_loss
 from .information import cross_entropy, cross_entropy_loss, entropy, kl_divergence
 from .matching import matching_log_probabilities, matching_loss
 from .neighbour import neighbour_logits
@@ -13,6 +15,7 @@ from .supcon import nt_xent_loss, supcon_loss
 from .triplet import triplet_kind, triplet_loss
 
 __all__ = [
+    "ArcFace",
     "contrastive_loss",
     "contrastive_pair_loss",
     "cosine_distance",
@@ -21,6 +24,7 @@ __all__ = [
     "entropy",
     "euclidean",
     "gaussian_logits",
+    "info_nce_loss",
     "kl_divergence",
     "matching_log_probabilities",
     "matching_loss",

@@ -70,10 +70,7 @@ def contrastive_pair_loss(
         distance: ``"euclidean"`` or ``"cosine"``.
         squared: Take the square of a Euclidean distance as D.
     """
-    checks.matrix("first", first)
-    checks.matrix("second", second)
-    if first.shape != second.shape:
-        raise ValueError(f"first is {list(first.shape)}, but second is {list(second.shape)}")
+    checks.pairs(first, second)
     checks.tensor("similar", similar)
     if similar.dtype != torch.bool:
         raise TypeError(f"similar must hold booleans, True for a similar pair, not {similar.dtype}")

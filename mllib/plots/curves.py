@@ -10,7 +10,7 @@ from ..training import History
 from .marks import Line, array
 from .panels import Panel
 from .scene import Scene
-from .style import BLUE, GREY, RED, literal, new_figure
+from .style import BLUE, GREY, RED, heading, literal, new_figure, on_a_phone, with_phone_layout
 
 MOST_POINTS_ON_A_CURVE = 100
 
@@ -37,6 +37,7 @@ def _curve(history: History, metric: str) -> tuple[Sequence[float], Sequence[flo
     return history.steps, history[metric]
 
 
+@with_phone_layout
 def confusion_matrix(
     labels: Tensor, predictions: Tensor, classes: Sequence[str] = (), title: str = ""
 ) -> Figure:
@@ -46,8 +47,8 @@ def confusion_matrix(
     present = np.union1d(array(labels), array(predictions)).astype(int)
     counts = metrics.confusion_matrix(array(labels), array(predictions), labels=present)
     mistakes = counts - np.diag(counts.diagonal())
-    figure = new_figure(5, 5.6)
-    axes = figure.add_subplot(title=literal(title), xlabel="predicted", ylabel="true")
+    figure = new_figure(3.7 if on_a_phone() else 5, 5.6)
+    axes = figure.add_subplot(title=heading(title), xlabel="predicted", ylabel="true")
     axes.imshow(mistakes, cmap="Oranges", vmin=0, vmax=1.6 * max(mistakes.max(), 1))
     if len(present) <= 20:  # beyond that, the text could not be read
         names = [literal(classes[i] if len(classes) else i) for i in present]

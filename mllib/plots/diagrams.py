@@ -1,6 +1,10 @@
 """Diagrams of the course's ideas."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import torch
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from torch import Tensor
 
@@ -9,7 +13,7 @@ from ..data import Episode
 from .marks import Bars, Points, Segments
 from .panels import Panel
 from .scene import Scene
-from .style import BLUE, GOLD, GREY, INK, colour, new_figure
+from .style import BLUE, GOLD, GREY, INK, colour, heading, new_figure, on_a_phone, with_phone_layout
 
 _STAGES = {
     "Stage 1: shape the embedding": [
@@ -27,24 +31,43 @@ _STAGES = {
 }
 
 
+@with_phone_layout
 def two_stages() -> Figure:
     """Draw what learns and what is frozen in each stage of the two-stage protocol."""
-    figure = new_figure(2.7)
-    rows = zip(figure.subplots(2), _STAGES.items(), ("z", "logits"), strict=True)
-    for axes, (title, boxes), output in rows:
-        axes.set(xlim=(-0.35, 3.4), ylim=(-1, 1))
-        axes.set_title(title, loc="left")
+    down = on_a_phone()
+    figure = new_figure(4.6 if down else 2.7)
+    grid = figure.subplots(1, 2) if down else figure.subplots(2)
+    for axes, (title, boxes), output in zip(grid, _STAGES.items(), ("z", "logits"), strict=True):
+        axes.axis((-1, 1, 3.4, -0.4) if down else (-0.35, 3.4, -1, 1))
+        axes.set_title(heading(title, 0.5), loc="center" if down else "left")
         axes.set_axis_off()
-        for x, (text, tint) in enumerate(boxes):
-            fill = "white" if tint is None else colour(tint) + "55"
-            box = {"boxstyle": "round,pad=0.5", "fc": fill, "ec": colour(GREY)}
-            axes.text(x, 0, text, ha="center", va="center", bbox=box)
-        for (start, end), name in zip(
-            ((0.25, 0.74), (1.26, 1.6), (2.4, 2.66)), ("", "h", output), strict=True
-        ):
-            axes.annotate("", (end, 0), (start, 0), arrowprops={"arrowstyle": "-|>", "fc": "k"})
-            axes.text((start + end) / 2, 0.2, name, ha="center", style="italic")
+        _chain(axes, boxes, ("", "h", output), down)
     return figure
+
+
+def _chain(axes: Axes, boxes: Sequence[tuple[str, Any]], names: Sequence[str], down: bool) -> None:
+    """Draw boxes in a row or a column, with a named arrow from each to the next."""
+    drawn = []
+    for place, (text, tint) in enumerate(boxes):
+        fill = "white" if tint is None else colour(tint) + "55"
+        box = {"boxstyle": "round,pad=0.5", "fc": fill, "ec": colour(GREY)}
+        x, y = (0, place) if down else (place, 0)
+        drawn.append(axes.text(x, y, text, ha="center", va="center", bbox=box))
+    leave, arrive = ((0.5, 0), (0.5, 1)) if down else ((1, 0.5), (0, 0.5))
+    style = {"arrowstyle": "-|>", "fc": "k", "shrinkA": 8, "shrinkB": 8}
+    for before, after, name in zip(drawn, drawn[1:], names, strict=False):
+        link = axes.annotate("", arrive, leave, after, before, style)
+        assert link.arrow_patch
+        beside = (8, -3) if down else (0, 6)
+        axes.annotate(
+            name,
+            (0.5, 0.5),
+            beside,
+            link.arrow_patch,
+            "offset points",
+            ha="left" if down else "center",
+            style="italic",
+        )
 
 
 def episode_steps(episode: Episode, followed: int = 0) -> Figure:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,17 @@ from matplotlib.ticker import MaxNLocator
 
 from .marks import Bars, Line, Mark, Points, Regions, Segments
 from .panels import Gallery, Panel
-from .style import RED, WIDTH, colour, literal, new_figure
+from .style import (
+    RED,
+    WIDTH,
+    colour,
+    heading,
+    literal,
+    new_figure,
+    on_a_phone,
+    page_width,
+    with_phone_layout,
+)
 
 _LEGEND_SHAPES: dict[str, dict[str, Any]] = {
     "dot": {"marker": "o", "linestyle": ""},
@@ -24,40 +35,54 @@ _LEGEND_SHAPES: dict[str, dict[str, Any]] = {
 }
 
 
-def draw(panels: Sequence[Panel], galleries: Sequence[Gallery], heading: str) -> Figure:
+@with_phone_layout
+def draw(panels: Sequence[Panel], galleries: Sequence[Gallery], title: str) -> Figure:
     columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    each = 2.7 if columns == 3 else 3.3
+    if on_a_phone():
+        columns, each = (2, 1.9) if len(panels) > 3 else (1, 2.8 if len(panels) == 1 else 2.4)
+        galleries = [_with_room_for_captions(gallery) for gallery in galleries]
     rows = math.ceil(len(panels) / max(columns, 1))
-    heights = [rows * (2.7 if columns == 3 else 3.3) + 0.4] if panels else []
+    heights = [rows * each + 0.2 + 0.2 * max(1, _legend_shape(panels)[0])] if panels else []
     heights += [_gallery_height(gallery) for gallery in galleries]
     width = 5.5 if columns == 1 and not galleries else WIDTH
-    figure = new_figure(sum(heights) + 0.25 * len(heading.splitlines()), width)
+    figure = new_figure(sum(heights) + 0.25 * len(heading(title).splitlines()), width)
     parts: list[FigureBase] = [figure]
     if len(heights) > 1:
         parts = list(figure.subfigures(len(heights), 1, squeeze=False, height_ratios=heights).flat)
     if panels:
         part = parts.pop(0)
         for place, panel in enumerate(panels, start=1):
-            _panel(part.add_subplot(rows, columns, place), panel)
+            _panel(part.add_subplot(rows, columns, place), panel, 1 / columns)
         _legend(part, panels)
     for part, gallery in zip(parts, galleries, strict=True):
         _gallery(part.add_subplot(), gallery)
-    if heading:
-        figure.suptitle(literal(heading), fontsize=10.5)
+    if title:
+        figure.suptitle(heading(title), fontsize=10.5)
     return figure
 
 
+def _entries(panels: Sequence[Panel]) -> list[tuple[str, int, str]]:
+    return list(dict.fromkeys(entry for panel in panels for entry in panel.legend()))
+
+
+def _legend_shape(panels: Sequence[Panel]) -> tuple[int, int]:
+    """Return the rows and columns of the legend."""
+    lengths = [len(name) + 6 for name, _, _ in _entries(panels)] or [1]
+    line = 46 if on_a_phone() else 95 if len(panels) > 1 else 68
+    rows = math.ceil(len(lengths) / max(line // max(lengths), 1))
+    return rows, math.ceil(len(lengths) / rows)
+
+
 def _legend(part: FigureBase, panels: Sequence[Panel]) -> None:
-    entries = dict.fromkeys(entry for panel in panels for entry in panel.legend())
-    if entries:
+    if entries := _entries(panels):
         handles = [Line2D([], [], color=colour(c), **_LEGEND_SHAPES[s]) for _, c, s in entries]
-        names = [literal(name) for name, _, _ in entries]
-        fits = max(int((95 if len(panels) > 1 else 68) / (max(map(len, names)) + 6)), 1)
-        columns = math.ceil(len(names) / math.ceil(len(names) / fits))
+        names, (_, columns) = [literal(name) for name, _, _ in entries], _legend_shape(panels)
         spacing = {"columnspacing": 1.0, "handletextpad": 0.4, "handlelength": 1.6}
         part.legend(handles, names, loc="outside lower center", ncols=columns, **spacing)
 
 
-def _panel(axes: Axes, panel: Panel) -> None:
+def _panel(axes: Axes, panel: Panel, share: float) -> None:
     for depth, mark in enumerate(panel.marks):
         _mark(axes, mark, 1 + depth / len(panel.marks))
     xlim, ylim = panel.limits()
@@ -65,7 +90,8 @@ def _panel(axes: Axes, panel: Panel) -> None:
     if counted and xlim[1] - xlim[0] < 10:  # no ticks at half a step
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlim=xlim, ylim=ylim, aspect="equal" if panel.equal else "auto")
-    axes.set(title=literal(panel.title), xlabel=literal(panel.xlabel), ylabel=literal(panel.ylabel))
+    axes.set_title(heading(panel.title, 0.85 * share))
+    axes.set(xlabel=literal(panel.xlabel), ylabel=literal(panel.ylabel))
 
 
 def _mark(axes: Axes, mark: Mark, depth: float) -> None:
@@ -93,27 +119,42 @@ def _mark(axes: Axes, mark: Mark, depth: float) -> None:
         axes.imshow(mark.pixels, extent=(*x, *y), interpolation="bilinear", zorder=depth)
 
 
+def _with_room_for_captions(gallery: Gallery) -> Gallery:
+    """Halve the columns until a phone has room for each image, and for the words under it."""
+    longest = max((len(text) for _, text, _ in gallery.tiles()), default=0)
+    columns = gallery.columns
+    while columns > 10 or (columns > 2 and columns * longest > 50):
+        columns = math.ceil(columns / 2)
+    return replace(gallery, columns=columns)
+
+
 def _tile_inches(gallery: Gallery) -> float:
-    return min(WIDTH / gallery.columns, 1.3 if gallery.columns < 5 else 1.0)
+    return min(page_width() / gallery.columns, 1.3 if gallery.columns < 5 else 1.0)
 
 
 def _gallery_height(gallery: Gallery) -> float:
     rows = math.ceil(len(gallery.images) / gallery.columns)
-    tile = _tile_inches(gallery) + (0.2 if len(gallery.captions) else 0)
-    return rows * tile + (0.35 if gallery.title else 0.1)
+    height, width = np.shape(gallery.images)[-2:] if rows else (1, 1)
+    tile = _tile_inches(gallery) * min(1, 0.1 + height / width) + _caption_inches(gallery)
+    return rows * tile + 0.1 + 0.22 * len(heading(gallery.title).splitlines())
+
+
+def _caption_inches(gallery: Gallery) -> float:
+    lines = max((len(text.splitlines()) for _, text, _ in gallery.tiles()), default=0)
+    return 0.04 + 0.16 * lines if lines else 0
 
 
 def _gallery(axes: Axes, gallery: Gallery) -> None:
     """Paste the images on one sheet: a hundred images cost no more to draw than one."""
     tiles = gallery.tiles()
-    axes.set_title(literal(gallery.title))
+    axes.set_title(heading(gallery.title))
     axes.set_axis_off()
     if not tiles:
         return
     height, width = tiles[0][0].shape[:2]
     gap = max(width // 9, 2)
-    caption = round(0.2 * (width + gap) / _tile_inches(gallery))
-    across, down = width + gap, height + gap + (caption if len(gallery.captions) else 0)
+    caption = round(_caption_inches(gallery) * (width + gap) / _tile_inches(gallery))
+    across, down = width + gap, height + gap + caption
     rows, columns = math.ceil(len(tiles) / gallery.columns), min(gallery.columns, len(tiles))
     sheet = np.full((rows * down + gap, columns * across + gap, 3), 255, dtype=np.uint8)
     for index, (pixels, text, wrong) in enumerate(tiles):

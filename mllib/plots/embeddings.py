@@ -9,7 +9,7 @@ from ..evaluation import principal_components
 from .marks import Points
 from .panels import Panel
 from .scene import Scene
-from .style import BLUE, WIDTH, colour, literal, new_figure
+from .style import BLUE, WIDTH, colour, heading, literal, new_figure, on_a_phone, with_phone_layout
 
 MOST_POINTS_FOR_A_DENSITY = 2000
 
@@ -25,6 +25,7 @@ def pca_scatters(
     return Scene(panels).figure(title)
 
 
+@with_phone_layout
 def joint_densities(embeddings: Mapping[str, Tensor], title: str = "") -> Figure:
     """Draw the density of each named embedding, with its two marginals. No labels are used.
 
@@ -32,9 +33,10 @@ def joint_densities(embeddings: Mapping[str, Tensor], title: str = "") -> Figure
     """
     import seaborn as sns  # slow to import, and only this figure needs it
 
-    side = min(WIDTH / len(embeddings), 4)
-    figure = new_figure(side + 0.6, side * len(embeddings))
-    parts = figure.subfigures(1, len(embeddings), squeeze=False, wspace=0.06).flat
+    rows, columns = (len(embeddings), 1) if on_a_phone() else (1, len(embeddings))
+    side = 2.6 if on_a_phone() else min(WIDTH / columns, 4)
+    figure = new_figure(side * rows + 0.6, WIDTH if on_a_phone() else side * columns)
+    parts = figure.subfigures(rows, columns, squeeze=False, wspace=0.06).flat
     style = {"fill": True, "color": colour(BLUE), "bw_adjust": 0.4, "warn_singular": False}
     for part, (name, z) in zip(parts, embeddings.items(), strict=True):
         stride = 1 + (len(z) - 1) // MOST_POINTS_FOR_A_DENSITY
@@ -49,5 +51,5 @@ def joint_densities(embeddings: Mapping[str, Tensor], title: str = "") -> Figure
         top.set_title(literal(name))
         top.set_axis_off()
         right.set_axis_off()
-    figure.suptitle(literal(title), fontsize=10.5)
+    figure.suptitle(heading(title), fontsize=10.5)
     return figure

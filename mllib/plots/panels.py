@@ -43,11 +43,13 @@ class Panel:
         entries = [(str(name), index, "dot") for index, name in enumerate(self.classes)]
         return entries + [(m.label, int(m.colours[0]), _shape(m)) for m in self.marks if m.label]
 
+    def reach(self) -> np.ndarray:
+        """Return ``[n, 2]``: the positions that the axes must hold."""
+        return np.concatenate([np.empty((0, 2)), *map(_reach, self.marks)])
+
     def limits(self, others: Sequence["Panel"] = ()) -> tuple[Limits, Limits]:
         """Return the ranges of x and y that hold this panel's marks and those of ``others``."""
-        xy = np.concatenate(
-            [np.empty((0, 2)), *(_reach(m) for p in (self, *others) for m in p.marks)]
-        )
+        xy = np.concatenate([panel.reach() for panel in (self, *others)])
         low, high = (xy.min(axis=0), xy.max(axis=0)) if len(xy) else (np.zeros(2), np.ones(2))
         span = np.where(high > low, high - low, 1.0)
         filled = any(isinstance(mark, Regions) for mark in self.marks)
@@ -77,7 +79,7 @@ class Gallery:
         images: ``[n, channels, height, width]`` in [0, 1]. One channel is drawn as ink on paper.
         captions: A short text under each image.
         wrong: ``[n]`` booleans. These images get a red frame.
-        columns: Images in a row. A narrow screen may show fewer.
+        columns: Images in a row. A phone shows at most ten, or fewer if the captions are long.
     """
 
     title: str

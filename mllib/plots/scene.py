@@ -11,6 +11,17 @@ from .drawing import draw
 from .panels import Gallery, Panel, as_text
 
 
+def as_png(figure: Figure, dpi: int) -> bytes:
+    """Use at most 256 colours, which takes a third of the space, unless there are photographs."""
+    full, small = io.BytesIO(), io.BytesIO()
+    figure.savefig(full, format="png", dpi=dpi)
+    image = Image.open(full).convert("RGB")
+    if image.getcolors(20_000):
+        image = image.quantize(method=Image.Quantize.MAXCOVERAGE)
+    image.save(small, format="png")
+    return small.getvalue()
+
+
 @dataclass
 class Scene:
     """Panels side by side and galleries below them. A notebook shows it when it ends a cell.
@@ -38,12 +49,8 @@ class Scene:
         return draw(self.plots(), self.galleries(), heading)
 
     def png(self, title: str = "", dpi: int = 110) -> bytes:
-        """Return the scene as a PNG file of at most 256 colours, which is a third of the size."""
-        full, small = io.BytesIO(), io.BytesIO()
-        self.figure(title).savefig(full, format="png", dpi=dpi)
-        image = Image.open(full).convert("RGB")
-        image.quantize(method=Image.Quantize.MAXCOVERAGE).save(small, format="png")
-        return small.getvalue()
+        """Return the scene as a PNG file."""
+        return as_png(self.figure(title), dpi)
 
     def _repr_png_(self) -> bytes:
         return self.png()

@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from .. import checks
-from .._version_1.checkpoints import changes_since_version_1
+from .._older.checkpoints import changes_since_older
 from ..data.sources import Source
 from ..files import atomically
 from . import first_weights
@@ -112,7 +112,7 @@ class Checkpoint:
 
     def _changes(self, saved: dict[str, Any]) -> list[str]:
         if saved["version"] == 1:
-            return changes_since_version_1(saved, self.parts, self.learners[0], self.task.loss)
+            return changes_since_older(saved, self.parts, self.learners[0], self.task.loss)
         changes = [
             _change(name, before, self.run[name])
             for name, before in saved["run"].items()

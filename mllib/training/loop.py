@@ -10,10 +10,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 
 from .. import inputs, runtime
 from .._fast.layers import accelerated
+from ..progress import progress
 from .checkpoints import Checkpoint
 from .history import History
 from .monitor import Monitor
@@ -43,7 +43,7 @@ def fit(model: nn.Module, task: Task, settings: Settings) -> History:
         history = checkpoint.resume()
         forward, loss = _forward(model, settings), partial(_checked, task.loss, history)
         monitor.read(history)
-        with _progress(task, settings, history) as bar:
+        with progress(task.steps, "step", len(history.loss), settings.progress) as bar:
             while len(history.loss) < task.steps:
                 with _epoch(learners, settings, history):
                     for batch in islice(task.batches(), task.steps - len(history.loss)):
@@ -119,8 +119,3 @@ def _checked(loss: Callable[..., Tensor], history: History, outputs: Any, target
             f"that update. {_HINT}"
         )
     return value
-
-
-def _progress(task: Task, settings: Settings, history: History) -> tqdm:
-    done, hidden = len(history.loss), not settings.progress
-    return tqdm(total=task.steps, initial=done, unit="step", leave=False, disable=hidden)

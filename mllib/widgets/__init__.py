@@ -1,7 +1,8 @@
 """What a reader can move, draw on and look inside."""
 
 from .explorer import Explorer, Slider
+from .forces import ForceField
 from .listing import source
-from .sketchpad import Sketchpad
+from .sketchpad import DOODLES, Sketchpad
 
-__all__ = ["Explorer", "Sketchpad", "Slider", "source"]
+__all__ = ["DOODLES", "Explorer", "ForceField", "Sketchpad", "Slider", "source"]

@@ -12,30 +12,26 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from ..plots import PALETTE, Gallery, Panel, Regions, Scene
+from ..plots import PALETTE, Gallery, Panel, Points, Regions, Scene
 from ..plots.marks import Mark
-from ..plots.panels import Limits, as_text
+from ..plots.panels import as_text
 
 STEPS = 1000  # positions travel as whole thousandths of a panel's side
-
-
-def data_uri(png: bytes) -> str:
-    return "data:image/png;base64," + base64.b64encode(png).decode()
+OUTSIZED = 4  # a frame this many times as large as most gets axes of its own
 
 
 @lru_cache(maxsize=4096)
 def _image(content: bytes, shape: tuple[int, ...]) -> str:
-    file = io.BytesIO()
-    Image.fromarray(np.frombuffer(content, np.uint8).reshape(shape)).save(file, format="png")
-    return data_uri(file.getvalue())
+    file, kind = io.BytesIO(), "webp" if shape[2:] == (3,) else "png"  # a photo is large as a PNG
+    Image.fromarray(np.frombuffer(content, np.uint8).reshape(shape)).save(file, format=kind)
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def pack(scenes: Sequence[Scene]) -> dict[str, Any]:
-    """Return the frames of ``scenes``, with each panel's axes fixed across all of them."""
+def pack(scenes: Sequence[Scene], usual: Sequence[Scene]) -> dict[str, Any]:
+    """Return the frames of ``scenes``. Each panel keeps the axes that suit the ``usual`` ones."""
     if len({len(scene.plots()) for scene in scenes}) > 1:
         raise ValueError("every scene of an explorer must have the same number of panels")
-    series = list(zip(*(scene.plots() for scene in scenes), strict=True))
-    shared = [panels[0].limits(panels) for panels in series]
+    shared = [_room(panels) for panels in zip(*(scene.plots() for scene in usual), strict=True)]
     pool = _Pool()
     frames = [
         {
@@ -46,6 +42,15 @@ def pack(scenes: Sequence[Scene]) -> dict[str, Any]:
         for scene in scenes
     ]
     return {"palette": PALETTE, "pool": pool.items, "frames": frames}
+
+
+def _room(panels: Sequence[Panel]) -> Panel:
+    """Return a panel that reaches as far as all of these do, but for any that is outsized."""
+    sizes = np.array([np.ptp(p.reach(), axis=0) if len(p.reach()) else (0, 0) for p in panels])
+    most = np.quantile(sizes, 0.75, axis=0, method="lower")
+    fits = ((sizes <= OUTSIZED * most) | (most == 0)).all(axis=1)
+    xy = np.concatenate([panel.reach() for panel, kept in zip(panels, fits, strict=True) if kept])
+    return Panel("", [Points([xy.min(axis=0), xy.max(axis=0)] if len(xy) else [])])
 
 
 @lru_cache(maxsize=256)
@@ -71,13 +76,13 @@ class _Pool:
     def image(self, pixels: np.ndarray) -> int:
         return self.add(_image(pixels.tobytes(), pixels.shape))
 
-    def panel(self, panel: Panel, shared: tuple[Limits, Limits]) -> dict[str, Any]:
-        xlim, ylim = panel.xlim or shared[0], panel.ylim or shared[1]
+    def panel(self, panel: Panel, room: Panel) -> dict[str, Any]:
+        xlim, ylim = panel.limits([room])
         low, span = np.array([xlim[0], ylim[0]]), np.array([xlim[1] - xlim[0], ylim[1] - ylim[0]])
         axes = {
             "labels": [panel.xlabel, panel.ylabel],
             "ticks": [_ticks(*map(float, xlim)), _ticks(*map(float, ylim))],
-            "aspect": float(span[1] / span[0]) if panel.equal else 0.75,
+            "aspect": float(span[1] / span[0]) if panel.equal else None,
             "zero": round(-STEPS * low[1] / span[1]),
             "legend": panel.legend(),
         }

@@ -1,100 +1,129 @@
 """Draw characters of your own, once each, and let an encoder classify the next one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
-import anywidget
 import torch
-import traitlets
 from torch import Tensor, nn
 
-from ..data import draw_strokes
+from .. import checks, models
+from ..data.strokes import Strokes, as_lines, draw_lines, draw_strokes
 from ..evaluation import embed
-from ..losses import prototype_logits
+from ..losses import distances
+from ..losses.prototypical import class_means
 from ..plots import Gallery, Scene
-from . import assets
-from .packing import pack
+from .host import Widget, on_tensors
 
-Strokes = Sequence[Sequence[Sequence[float]]]
+#: Four doodles for a sketchpad to start with, as strokes by name.
+DOODLES: dict[str, Strokes] = {
+    "star": [[(20, 95), (50, 5), (80, 95), (4, 38), (96, 38), (20, 95)]],
+    "house": [[(15, 45), (15, 95), (85, 95), (85, 45), (50, 5), (15, 45), (85, 45)]],
+    "fish": [
+        [
+            *((97, 25), (80, 48), (62, 67), (42, 75), (20, 69), (3, 50)),
+            *((20, 31), (42, 25), (62, 33), (80, 52), (97, 75), (97, 25)),
+        ]
+    ],
+    "heart": [
+        [
+            *((50, 32), (42, 16), (26, 10), (11, 18), (6, 36), (17, 59), (50, 94)),
+            *((83, 59), (94, 36), (89, 18), (74, 10), (58, 16), (50, 32)),
+        ]
+    ],
+}
 
 
-class _View(anywidget.AnyWidget):
-    _esm = assets.read("draw.js", "sketchpad.js")
-    _css = assets.read("style.css")
-    content = traitlets.Dict().tag(sync=True)
+def read(encode: Callable[[Tensor], Tensor], lines: Tensor) -> dict[str, Tensor]:
+    """Return the embedding, [1, dim], of a drawing given as ``lines`` [n, 2, 2]."""
+    return {"z": encode(draw_lines(lines)[None]).float()}
 
 
-class Sketchpad:
-    """A drawing pad in front of a nearest-prototype classifier. It needs a running kernel.
+def compare(distance: str, support: Tensor, member: Tensor, query: Tensor) -> dict[str, Tensor]:
+    """Return the distance, [classes], from one ``query`` to the mean of each class's support."""
+    return {"distance": distances.named(distance, False)(query, class_means(support, member))[0]}
+
+
+class Sketchpad(Widget):
+    """A drawing pad in front of a nearest-prototype classifier.
+
+    In a notebook the kernel runs the encoder. The book's pages can run ``"omniglot-resnet"``.
 
     Args:
         encoder: A network trained on ``[n, 1, 28, 28]`` handwriting.
         distance: The distance it was trained with, ``"euclidean"`` or ``"cosine"``.
         temperature: The temperature it was trained with.
+        taught: Characters to start with, as strokes by name, such as ``DOODLES``.
     """
 
+    _kind = "sketchpad"
+
     def __init__(
-        self, encoder: nn.Module, distance: str = "euclidean", temperature: float = 1.0
+        self,
+        encoder: nn.Module,
+        distance: str = "euclidean",
+        temperature: float = 1.0,
+        taught: Mapping[str, Strokes] | None = None,
     ) -> None:
+        checks.choice("distance", distance, distances.DISTANCES)
+        checks.positive(temperature=temperature)
         self.encoder, self.distance, self.temperature = encoder, distance, temperature
-        self.view = _View()
-        self.view.on_msg(self._receive)
+        self._portable = distance == "euclidean" and _is_the_shipped_resnet(encoder)
+        super().__init__(
+            {
+                "sketchpad-read": on_tensors(partial(read, partial(embed, encoder))),
+                "sketchpad-compare": on_tensors(partial(compare, distance)),
+                "keep": self._keep,
+            }
+        )
         self.forget()
+        for name, strokes in (taught or {}).items():
+            self.teach(name, strokes)
 
     def teach(self, name: str, strokes: Strokes) -> None:
         """Add a drawing to the class ``name``. A name given again gets one more shot."""
-        name = name.strip()
-        if not name:
+        if not name.strip():
             raise ValueError("give the character a name first")
-        self._images.append(draw_strokes(strokes))
-        self._names.append(name)
-        self._show(f"Learned “{name}”. Teach another character, or draw one to classify.")
+        self._keep([*self._examples, {"name": name.strip(), "strokes": _listed(strokes)}])
 
     def classify(self, strokes: Strokes) -> dict[str, float]:
         """Return the probability of each taught class, the likeliest first."""
-        classes = list(dict.fromkeys(self._names))
+        names = [example["name"] for example in self._examples]
+        classes = list(dict.fromkeys(names))
         if len(classes) < 2:
             raise ValueError("teach at least two characters first")
-        image = draw_strokes(strokes)
-        z = embed(self.encoder, torch.stack([*self._images, image]))
-        labels = torch.tensor([classes.index(name) for name in self._names])
-        logits = prototype_logits(z[:-1], labels, z[-1:], self.distance, self.temperature)
-        q = logits[0].softmax(dim=0)
-        ranked = {classes[k]: q[k].item() for k in q.argsort(descending=True).tolist()}
-        likeliest = [f"“{name}” {chance:.0%}" for name, chance in list(ranked.items())[:3]]
-        self._show(f"Best match: {', then '.join(likeliest)}", image)
-        return ranked
+        z = embed(self.encoder, torch.cat([self._images(), draw_strokes(strokes)[None]]))
+        member = torch.tensor([[name == c for name in names] for c in classes])
+        D = compare(self.distance, z[:-1], member, z[-1:])["distance"]
+        q = (-(D**2 if self.distance == "euclidean" else D) / self.temperature).softmax(dim=0)
+        return {classes[k]: q[k].item() for k in D.argsort().tolist()}
 
     def forget(self) -> None:
         """Remove every taught character."""
-        self._images: list[Tensor] = []
-        self._names: list[str] = []
-        self._show("Draw a character, name it, and press Teach.")
+        self._keep([])
 
-    def _show(self, message: str, asked: Tensor | None = None) -> None:
-        galleries = []
-        if self._images:
-            galleries.append(Gallery("Taught", torch.stack(self._images), self._names))
-        if asked is not None:
-            galleries.append(Gallery("As the network sees your drawing", asked[None]))
-        self.view.content = {
-            "message": message,
-            "taught": len(self._names),
-            **pack([Scene(galleries)]),
-        }
+    def _keep(self, examples: list[dict[str, Any]], edit: str = "") -> None:
+        """``edit`` names a change made in the browser, which need not be told of it again."""
+        self._examples = examples
+        self._publish({"examples": examples, "edit": edit, "portable": self._portable})
 
-    def _receive(self, _: object, request: dict[str, Any], buffers: object) -> None:
-        try:
-            if request["action"] == "teach":
-                self.teach(request["name"], request["strokes"])
-            elif request["action"] == "classify":
-                self.classify(request["strokes"])
-            else:
-                self.forget()
-        except Exception as error:  # a callback's error is otherwise lost
-            self._show(f"Not done: {error}.")
+    def _images(self) -> Tensor:
+        drawn = [draw_strokes(example["strokes"]) for example in self._examples]
+        return torch.stack(drawn) if drawn else torch.zeros(0, 1, 28, 28)
 
-    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        note = "The sketchpad appears here when you run this chapter in Colab or JupyterLab."
-        without_kernel = {"text/html": f"<p><em>{note}</em></p>", "text/plain": note}
-        return assets.announce(self.view, self.view, without_kernel)
+    def _still(self) -> tuple[Scene, str]:
+        names = [example["name"] for example in self._examples]
+        return Scene([Gallery("", self._images(), names, columns=6)]), "The sketchpad's characters"
+
+
+def _listed(strokes: Strokes) -> list[list[list[float]]]:
+    as_lines(strokes)  # refuses what cannot be drawn
+    return [[[float(x), float(y)] for x, y in stroke] for stroke in strokes if len(stroke)]
+
+
+def _is_the_shipped_resnet(encoder: nn.Module) -> bool:
+    if type(encoder) is not models.ResNet:
+        return False
+    shipped: Any = models.pretrained("omniglot-resnet")
+    weights = zip(encoder.state_dict().values(), shipped.state_dict().values(), strict=False)
+    return encoder.arguments == shipped.arguments and all(a.cpu().equal(b) for a, b in weights)

@@ -12,8 +12,8 @@ QUIET = ["--disable-quic", "--disable-background-networking", "--disable-compone
 @pytest.fixture(scope="package")
 def browser():
     chromium = shutil.which("chromium")
-    if not chromium:
-        pytest.skip("needs chromium on the PATH")
+    if not (chromium and shutil.which("npm")):
+        pytest.skip("needs chromium and npm on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
@@ -27,7 +27,7 @@ def page(browser):
     page.on("pageerror", lambda error: page.faults.append(str(error)))
     page.on("console", lambda line: line.type == "error" and page.faults.append(line.text))
     context.route(
-        lambda url: not url.startswith(("file:", "http://127.0.0.1:")),
+        lambda url: not url.startswith(("file:", "blob:", "http://127.0.0.1:")),
         lambda route: (page.faults.append(f"outside request: {route.request.url}"), route.abort()),
     )
     yield page
@@ -36,11 +36,13 @@ def page(browser):
 
 @pytest.fixture(scope="package")
 def build(root, tmp_path_factory):
-    def build(repository):
+    def build(repository, **variables):
         folder = tmp_path_factory.mktemp("book")
         command = [sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build"]
         command += ["-q", "-W", "-n", "--path-output", folder, root]
-        subprocess.run(command, check=True, env=os.environ | {"BOOK_REPOSITORY": repository})
+        subprocess.run(
+            command, check=True, env=os.environ | {"BOOK_REPOSITORY": repository, **variables}
+        )
         return folder / "_build" / "html"
 
     return build

@@ -6,8 +6,11 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import torch
+
 from mllib import evaluation, experiments
 from mllib.training import train_two_stage
+from mllib.widgets.forces import forces
 
 
 def hold(chapter, variables):
@@ -21,6 +24,15 @@ def hold(chapter, variables):
 def above(a, b):
     """Is score ``a`` higher than ``b`` by more than the larger of their intervals?"""
     return a.mean - b.mean > max(a.ci95, b.ci95)
+
+
+def let_go(loss, variant, z, labels, setting):
+    """Return the points of a force field at each step, and its last loss."""
+    path, labels = [torch.as_tensor(z)], torch.as_tensor(labels)
+    for _ in range(400):
+        found = forces(loss, variant, path[-1], labels, torch.tensor(setting))
+        path.append(found["next"])
+    return torch.stack(path), found["value"]
 
 
 def cross_entropy(nb):
@@ -38,12 +50,15 @@ def cross_entropy(nb):
     assert float(nb.softmax_scene(0.1, "wrong").readout["loss"]) > 6
     assert float(nb.softmax_scene(0.1, "right").readout["loss"]) < 1e-3
     assert nb.my_score.mean > 0.95
+    assert nb.loop_score.mean > 0.93
 
 
 def pair_loss(nb):
-    assert nb.margin_scene(0.2).readout["dissimilar pairs that push"] == "0 of 48"
-    assert nb.margin_scene(3.0).readout["dissimilar pairs that push"] == "48 of 48"
-    ends = {m: nb.training_scene(m, max(nb.moments)).readout for m in (0.5, 0.75, 1.0, 1.5)}
+    path, loss = let_go("pair", "pair", nb.dots, nb.kinds, 1.0)
+    gaps, alike = evaluation.pair_distances(path[-1], nb.kinds)
+    assert max(loss, gaps[alike].max()) < 1e-3
+    assert gaps[~alike].min() > 0.99
+    ends = {m: nb.training_scene(m, max(nb.moments)).readout for m in (0.5, 1.0, 2.0)}
     for margin, end in ends.items():
         assert abs(end["radius"] / margin / ends[1.0]["radius"] - 1) < 0.15
         assert abs(end["tightness"] - ends[1.0]["tightness"]) < 0.03
@@ -60,6 +75,15 @@ def pair_loss(nb):
 
 
 def triplets(nb):
+    for mining in ("all", "semihard", "hard"):
+        path, loss = let_go("triplet", mining, nb.mixed, nb.kinds, 0.5)
+        assert loss < 1e-3
+        sorted_out = evaluation.retrieval(path[-1], nb.kinds).map_at_r.mean == 1
+        assert sorted_out == (mining != "semihard")
+        assert evaluation.tightness(path[-1], nb.kinds) < 0.995
+    radius = path.std(dim=1).norm(dim=1)
+    assert radius.min() < 0.7 * radius[0]
+    assert nb.partnered.all()
     accuracy = {name: row["5-NN accuracy"] for name, row in nb.results.items()}
     for name in ("all", "semihard", "N-pair"):
         assert above(accuracy[name], accuracy["raw pixels"])
@@ -74,6 +98,10 @@ def triplets(nb):
 
 
 def supcon(nb):
+    warm, cold = (let_go("supcon", "out", nb.five, [0, 0, 0, 1, 1], t)[0][-1] for t in (0.5, 0.03))
+    assert warm[0] @ warm[3] < -0.99 < -0.5 < cold[0] @ cold[3]
+    assert nb.spectra["SupCon"][:9].sum() > 0.97 > 0.8 > nb.spectra["NT-Xent"][:9].sum()
+    assert nb.spectra["SupCon"][8] > 10 * nb.spectra["SupCon"][11]
     pixels, own, labelled = (nb.scores[name] for name in ("raw pixels", "NT-Xent", "SupCon"))
     assert above(pixels["all labels"], own["all labels"])
     assert above(own["100 labels"], pixels["100 labels"])
@@ -123,16 +151,25 @@ def prototypes(nb):
         assert max(score["raw pixels"], score["untrained"]) < 0.6
         assert score["Euclidean"] > score["cosine"] + 0.1
         assert score["cosine, τ = 0.05"] > score["Euclidean"]
+        assert (
+            score["untrained"] + 0.2
+            < score["a classifier's hidden layer"]
+            < score["Euclidean"] - 0.02
+        )
     assert nb.histories["cosine"].loss[-1] > 2 * nb.histories["Euclidean"].loss[-1]
     assert (
         len({nb.regions_scene(5, "euclidean", tau).readout["accuracy"] for tau in (0.1, 10)}) == 1
     )
-    assert nb.my_score.mean > 0.9
+    assert min(nb.my_score.mean, nb.episode_score.mean) > 0.9
 
 
 def omniglot(nb):
     ours = {task: score.mean for task, score in nb.scores["this run"].items()}
     assert ours["5-way 1-shot"] > 0.95
+    for task, score in nb.scores["a classifier, as briefly"].items():
+        assert -0.002 < ours[task] - score.mean < (0.03 if "1-shot" in task else 0.01)
+    redrawn, turned, other = nb.apart.values()
+    assert redrawn < 0.6 * other < 0.9 * other < turned
     published = experiments.table("omniglot")["Snell et al., vinyals (quoted)"]
     gaps = {task: float(published[task][:-1]) / 100 - ours[task] for task in ours}
     assert min(gaps.values()) > 0
@@ -193,6 +230,9 @@ def your_data(nb):
     means = [a.mean() for a in nb.accuracy.values()]
     assert max(means) - min(means) < min(a.max() - a.min() for a in nb.accuracy.values())
     assert means[0] > max(means) - 0.01
+    table, frequencies, convolutions = (row["accuracy"] for row in nb.heard.values())
+    assert above(frequencies, table)
+    assert abs(frequencies.mean - 2 / 3) < frequencies.ci95 < convolutions.mean - 0.9
     patients, friedman = ({n: a.mean() for n, a in row.items()} for row in nb.r2.values())
     assert patients["linear"] > max(patients.values()) - 0.02
     assert patients["contrastive"] > patients["linear"] - 0.04
@@ -208,3 +248,49 @@ def your_data(nb):
     pixels, backbone = (row["accuracy"] for row in nb.looking.values())
     assert abs(backbone.mean - pixels.mean) < pixels.ci95
     assert nb.my_score > 0.25
+
+
+def search(nb):
+    score = {name: row["MAP@R"] for name, row in nb.scores.items()}
+    assert above(score["SupCon"], score["cross-entropy"])
+    assert not above(score["SupCon, shuffled"], score["cross-entropy"])
+    assert nb.scores["SupCon"]["Recall@10"].mean > 0.9 > 0.5 > score["SupCon"].mean
+    assert nb.tested.auroc > 0.96 > 0.5 > nb.tested.true_accepts
+    assert nb.tested.false_accepts > 1.2 * nb.chosen.false_accepts
+    left = [float(scene.readout["true accepts"][:-1]) for scene in nb.by_rate.scenes.values()]
+    assert left == sorted(set(left))
+    assert left[1] < left[3] / 2
+    assert nb.gain.mean > nb.gain.ci95
+    for row in nb.shop.values():
+        assert row["from the catalogue"].mean < row["Recall@1"].mean - 0.15
+    assert abs(nb.my_score.mean - score["ArcFace"].mean) < 0.03
+
+
+def two_towers(nb):
+    hot, learned, masked = nb.reading.values()
+    assert min(learned["seen captions"].mean, learned["new captions"].mean) > 0.5
+    assert above(learned["seen captions"], hot["seen captions"])
+    assert above(learned["new captions"], hot["new captions"])
+    assert 0.03 < learned["final τ"] < 0.07
+    assert masked["final loss"] < learned["final loss"] / 2
+    found = nb.test.labels[nb.similarity["τ learned"].topk(5, dim=0).indices]
+    wanted = torch.arange(120)
+    assert (found // 10 != wanted // 10).float().mean() < 0.03 < (found != wanted).float().mean()
+
+    frozen, photos, paired = nb.by_product.values()
+    assert frozen.mean() < photos.mean() < paired.mean()
+    gain = nb.shop["InfoNCE, photo to catalogue"]["gain"]
+    assert gain.mean > gain.ci95
+
+    _, counts, bert, shallow, tuned, mini = nb.routing.values()
+    assert abs(bert["1-shot"].mean - counts["1-shot"].mean) < 0.04
+    assert above(bert["1-shot"], shallow["1-shot"])
+    assert above(tuned["1-shot"], bert["1-shot"])
+    assert not above(tuned["5-shot"], bert["5-shot"])
+    assert all(mini[task].mean > max(tuned[task].mean, bert[task].mean) + 0.05 for task in mini)
+
+    by_probability, by_distance = (next(iter(row.values())) for row in nb.areas.values())
+    assert 0.8 < by_probability < by_distance
+    for (rate,), scene in nb.by_rate.scenes.items():
+        assert abs(float(scene.readout["genuine refused"][:-1]) / 100 - rate) < 0.02 + 0.25 * rate
+    assert nb.my_score.mean > 0.5

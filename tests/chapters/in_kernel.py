@@ -1,11 +1,14 @@
 """Run inside a chapter's kernel."""
 
 import gc
-import json
 from dataclasses import replace
 from itertools import islice
 
+import torch
+
 from mllib import training, widgets
+from mllib.data.strokes import as_lines
+from mllib.widgets.host import packed
 
 
 def train_briefly():
@@ -24,35 +27,40 @@ def alive(kind):
     return [item for item in gc.get_objects() if type(item) is kind]
 
 
+def ask(widget, request, /, **inputs):
+    """Send what the widget's script would send, and return the replies."""
+    replies, widget.view.send = [], lambda reply: replies.append(reply)
+    widget.view._handle_custom_msg({"id": 1, "name": request, "inputs": inputs}, [])
+    return replies
+
+
 def fire_every_callback():
-    explorers = alive(widgets.Explorer)
-    assert explorers
+    explorers, fields = alive(widgets.Explorer), alive(widgets.ForceField)
+    assert explorers or fields
     for explorer in explorers:
-        assert explorer.boxes
-        for name, box in explorer.boxes.items():
-            field, button = box.children
-            values = explorer.sliders[name].values
-            between = (values[-2] + values[-1]) / 2
-            before = len(json.loads(explorer.view.content)["frames"])
+        for name, slider in ((n, s) for n, s in explorer.sliders.items() if s.live):
+            values, before = slider.values, len(explorer.view.content["frames"])
             whole = all(isinstance(value, int) for value in values)
             for refused in (-1, 0, 1.5) if whole else (-1, 0):  # no slider here has a use for these
-                field.value = refused
-                button.click()
-                assert explorer.status.value.startswith("Could not"), explorer.status.value
-            field.value = between
+                assert "error" in ask(explorer, "add", name=name, value=refused)[-1]
+            typed = (values[-2] + values[-1]) / 2
             if whole:
-                field.value = values[-1] + (-1 if values[-1] - values[-2] > 1 else 1)
-            button.click()
-            assert explorer.status.value.startswith("Added"), explorer.status.value
-            assert len(json.loads(explorer.view.content)["frames"]) > before
+                typed = values[-1] + (-1 if values[-1] - values[-2] > 1 else 1)
+            reply = ask(explorer, "add", name=name, value=typed)[-1]
+            assert "result" in reply, reply
+            assert len(explorer.view.content["frames"]) > before
+
+    for field in fields:
+        content = field.view.content
+        given = {"labels": torch.tensor(content["labels"]), "setting": torch.tensor(0.3)}
+        for graph in content["graphs"].values():
+            reply = ask(field, graph, z=content["first"]["points"], **packed(given))[-1]
+            assert reply["result"]["strongest"]["data"][0] > 0
 
     for pad in alive(widgets.Sketchpad):
-        cross, hook = [[[0, 5], [9, 5]], [[5, 0], [5, 9]]], [[[0, 0], [0, 9], [9, 9]]]
-        for action, name, strokes, reply in [
-            ("teach", "cross", cross, "Learned"),
-            ("teach", "hook", hook, "Learned"),
-            ("classify", "", hook, "Best match: “hook”"),
-            ("forget", "", [], "Draw a character"),
-        ]:
-            pad.view._handle_custom_msg({"action": action, "name": name, "strokes": strokes}, [])
-            assert pad.view.content["message"].startswith(reply), pad.view.content["message"]
+        lines = packed({"lines": as_lines([[(0, 0), (0, 9), (9, 9)]])})
+        z = ask(pad, "sketchpad-read", **lines)[-1]["result"]["z"]
+        reply = ask(
+            pad, "sketchpad-compare", support=z, query=z, **packed({"member": torch.eye(1)})
+        )
+        assert reply[-1]["result"]["distance"]["data"] == [0]

@@ -20,18 +20,19 @@ def code(notebook):
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
-def solution(notebook):
-    """Return the exercise's name, and the code printed in its folded solution."""
-    (name,) = re.findall(r'exercises\.check\("(.+?)"', "".join(c.source for c in code(notebook)))
-    (source,) = re.findall(r"```python\n(def my_.*?)```", prose(notebook), flags=re.S)
-    return name, source
+def solutions(notebook):
+    """Return the code printed in each exercise's folded solution, by the exercise's name."""
+    names = re.findall(r'exercises\.check\("(.+?)"', "".join(c.source for c in code(notebook)))
+    sources = re.findall(r"```python\n(def my_.*?)```", prose(notebook), flags=re.S)
+    return dict(zip(names, sources, strict=True))
 
 
 def solved(path, afterwards):
-    """Return the chapter with its solution typed in, and one more cell at the end."""
+    """Return the chapter with its solutions typed in, and one more cell at the end."""
     notebook = read(path)
-    (blank,) = (cell for cell in code(notebook) if "exercise" in cell.metadata.get("tags", []))
-    blank.source = solution(notebook)[1]
+    blanks = [cell for cell in code(notebook) if "exercise" in cell.metadata.get("tags", [])]
+    for blank, source in zip(blanks, solutions(notebook).values(), strict=True):
+        blank.source = source
     notebook.cells.append(nbformat.v4.new_code_cell(afterwards))
     return notebook
 

@@ -12,9 +12,10 @@ from sklearn.pipeline import make_pipeline
 
 from mllib.estimators import ContrastiveClassifier
 from mllib.exercises.checker import BLANK
-from mllib.widgets.assets import WIDGET_MIME
+from mllib.widgets.host import WIDGET_MIME, script
 from tests.chapters.reading import CHAPTERS, code, in_kernel, prose, read, solved
 from tools import execute
+from tools.phone import PHONE_MIME
 
 every_chapter = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 HERE = Path(__file__).parent
@@ -24,7 +25,9 @@ HERE = Path(__file__).parent
 def test_a_chapter_has_its_shape(path):
     notebook = read(path)
     text = prose(notebook)
-    assert code(notebook)[0].source == code(read(CHAPTERS[0]))[0].source  # one set-up cell for all
+    setup, everything = code(notebook)[0].source, "".join(cell.source for cell in code(notebook))
+    assert re.sub(r'"\[.*\]"', '""', setup) == code(read(CHAPTERS[0]))[0].source  # one for all
+    assert ("photos" in setup, "text]" in setup) == ("timm" in everything, "TextEnc" in everything)
     assert notebook.metadata.accelerator == "GPU"  # asks Colab for one
     assert "\nFULL = False" in code(notebook)[1].source
     for part in (
@@ -51,9 +54,16 @@ def test_stored_outputs_are_whole_and_from_the_real_data(path):
             assert output.output_type != "error"
             assert output.get("name") != "stderr"
             assert WIDGET_MIME not in shown
-            assert not re.search(r"digits|glyphs", shown.get("text/plain", output.get("text", "")))
+            assert not re.search(
+                r"digits|glyphs|phrases|stand-in", shown.get("text/plain", output.get("text", ""))
+            )
             if "image/png" in shown and "text/html" not in shown:
                 assert cell.metadata.mystnb.image.alt
+                assert PHONE_MIME in shown
+            if shown.get("text/html", "").startswith("<near-and-far"):
+                assert shown["text/html"].startswith('<near-and-far kernel="">')
+                current = script() in shown["text/html"]
+                assert current, "the widgets' script has changed: run `make chapters`"
 
 
 @every_chapter

@@ -63,7 +63,7 @@ def test_a_chapter_installs_what_it_needs_and_runs(colab, path, root, tmp_path):
     assert plugin.startswith("pillow-heif==")  # which Colab lacks; nothing that it has may change
     assert "with your loss" in str(code(notebook)[-2].outputs)
     shown = [output.get("data", {}) for cell in code(notebook) for output in cell.outputs]
-    assert any("data-explorer" in x.get("text/html", "") and "image/png" in x for x in shown)
+    assert any("<near-and-far" in x.get("text/html", "") and "image/png" in x for x in shown)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

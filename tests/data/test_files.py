@@ -75,10 +75,12 @@ def test_passing_trouble_is_tried_again(archive, trouble):
 
 
 def test_every_address_in_a_repository_names_a_commit():
-    mirrors = [m for files in data.DOWNLOADS.values() for file in files for m in file.mirrors]
+    mirrors = [
+        file._at(m) for files in data.DOWNLOADS.values() for file in files for m in file.mirrors
+    ]
     in_git = [mirror for mirror in mirrors if "github" in mirror]
     assert in_git
-    assert all(re.search("/[0-9a-f]{40}/", mirror) for mirror in in_git)
+    assert all(re.search("/[0-9a-f]{40}[/.]", mirror) for mirror in in_git)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
@@ -56,12 +57,16 @@ for model, answer in zip(models, answers):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_version_1_opens_whole():
-    """The file was written by the first release. Never write it again."""
-    stored, rows, answers = pickle.loads((Path(__file__).parent / "version-1.pickle").read_bytes())
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_version_opens_whole(version):
+    """Each file was written by the release that it is named for. Never write one again."""
+    file = Path(__file__).with_name(f"version-{version}.pickle")
+    stored, rows, answers = pickle.loads(file.read_bytes())
     for model, answer in zip(stored, answers, strict=True):
         predict = getattr(model, "predict_proba", model.predict)
         np.testing.assert_allclose(predict(np.array(rows)), answer, atol=1e-9)
+        assert len(model.predict(np.array(rows))) == len(rows)
+        assert clone(model).get_params().keys() == model.get_params().keys()
 
 
 def test_a_pickle_names_no_private_module():

@@ -56,7 +56,8 @@ CONDITIONS: dict[str, dict[str, Any]] = {
         "network": "conv",
         "augment": "affine",
         "batch_size": 128,
-        "epochs": 6,
+        "epochs": 20,
+        "views": 2,
     },
 }
 
@@ -145,4 +146,5 @@ def protocol(runner: Runner) -> None:
 def conditions(runner: Runner) -> None:
     for (condition, changes), dataset in product(CONDITIONS.items(), DATASETS):
         recipe = RECIPE | changes | {"condition": condition, "dataset": dataset}
-        _contest(runner, ("cross-entropy", "SupCon"), changes["epochs"], **recipe)
+        tuning_epochs = changes["epochs"] // (4 if recipe["network"] == "conv" else 1)
+        _contest(runner, ("cross-entropy", "SupCon"), tuning_epochs, **recipe)

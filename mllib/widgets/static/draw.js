@@ -1,25 +1,8 @@
 // Draws the frames that packing.py makes. Positions arrive in thousandths of a panel's side.
-// Nothing here knows any machine learning, and all text goes in as text, never as markup.
+// Nothing here knows any machine learning. Text keeps its size, and the panels fit around it.
 
-const WIDTH = 280, LEFT = 48, TOP = 8, RIGHT = 12, BOTTOM = 40;
+const TOP = 8, RIGHT = 12, NARROWEST = 270, WIDEST = 400, LOWEST = 96, PAGE_HEADER = 64;
 const GLIDE_MS = 180;
-
-function element(tag, attributes = {}, ...children) {
-  const node = tag.startsWith("svg:")
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag.slice(4))
-    : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
-}
-
-const text = (x, y, words, anchor = "middle", more = {}) =>
-  element("svg:text", { x, y, "text-anchor": anchor, ...more }, words);
-const path = (d, stroke, width, more = {}) =>
-  element("svg:path", { d, style: `stroke: ${stroke}`, "stroke-width": width, fill: "none", ...more });
-// A little of the text's colour lifts dark colours off a dark page, and pale ones off a light one.
-const paint = ({ palette }, index) => index === -1 ? "currentColor"
-  : `color-mix(in srgb, ${palette.at(index % palette.length)} 88%, currentColor)`;
 
 // Each kind of mark: (its look, its points in pixels, the panel's tools) => SVG nodes.
 const MARKS = {
@@ -42,18 +25,12 @@ const MARKS = {
   ],
   Segments(look, points, { colour }) {
     let d = "";
-    for (let i = 0; i < points.length; i += 2) {
-      const [[x0, y0], [x, y]] = [points[i], points[i + 1]];
-      d += `M${x0} ${y0}L${x} ${y}`;
-      if (!look.arrows) continue;
-      const angle = Math.atan2(y0 - y, x0 - x), head = Math.min(7, Math.hypot(x - x0, y - y0));
-      for (const turn of [-0.45, 0.45])
-        d += `M${x} ${y}l${head * Math.cos(angle + turn)} ${head * Math.sin(angle + turn)}`;
-    }
+    for (let i = 0; i < points.length; i += 2)
+      d += look.arrows ? arrow(points[i], points[i + 1]) : `M${points[i]}L${points[i + 1]}`;
     return [path(d, colour(0), look.arrows ? 1.8 : 1.2, { opacity: look.arrows ? 1 : 0.65 })];
   },
-  Bars(look, points, { colour, zero }) {
-    const width = 0.8 * (points.length > 1 ? points[1][0] - points[0][0] : WIDTH / 2);
+  Bars(look, points, { colour, zero, across }) {
+    const width = 0.8 * (points.length > 1 ? points[1][0] - points[0][0] : across(500));
     return points.map(([x, y], i) =>
       path(`M${x} ${zero}V${y}`, colour(i), width, { "stroke-linecap": "butt" }));
   },
@@ -65,54 +42,81 @@ const MARKS = {
   ],
 };
 
-function drawPanel(content, panel, positions) {
-  const { pool } = content, axes = pool[panel.axes], height = WIDTH * axes.aspect;
-  const across = (x) => (x * WIDTH) / 1000, down = (y) => height - (y * height) / 1000;
-  let xTicks = axes.ticks[0];
+function drawPanel(content, panel, positions, room) {
+  const { pool } = content, axes = pool[panel.axes];
+  const left = axes.labels[1] ? 50 : 36, bottom = axes.labels[0] ? 40 : 22;
+  const natural = (room.width - left - RIGHT) * (axes.aspect ?? 0.7);
+  const height = Math.min(natural, Math.max(LOWEST, room.height));
+  const width = axes.aspect ? height / axes.aspect : room.width - left - RIGHT;
+  const across = (x) => (x * width) / 1000, down = (y) => height - (y * height) / 1000;
+  const thinned = (ticks, length, gap) => ticks.filter((_, i) => length > gap * ticks.length || i % 2);
+  let xTicks = thinned(axes.ticks[0], width, 32);
   const marks = panel.marks.flatMap(([lookId], m) => {
     const look = pool[lookId], xy = positions[m], points = [];
     for (let i = 0; i < xy.length; i += 2) points.push([across(xy[i]), down(xy[i + 1])]);
     if (look.kind === "Bars") xTicks = look.names.map((name, i) => [xy[2 * i], name]);
     const colour = (i) => paint(content, look.colours[i] ?? look.colours[0]);
-    return MARKS[look.kind](look, points, { colour, pool, zero: down(axes.zero) });
+    return MARKS[look.kind](look, points, { colour, pool, across, zero: down(axes.zero) });
   });
-  const viewBox = `${-LEFT} ${-TOP} ${LEFT + WIDTH + RIGHT} ${TOP + height + BOTTOM}`;
-  const svg = element("svg:svg", { viewBox, role: "img", "aria-label": panel.title },
-    path(`M0 0V${height}H${WIDTH}`, "currentColor", 1, { opacity: 0.5 }),
+  const size = { width: left + width + RIGHT, height: TOP + height + bottom };
+  const viewBox = `${-left} ${-TOP} ${size.width} ${size.height}`;
+  const svg = element("svg:svg", { ...size, viewBox, role: "img", "aria-label": panel.title },
+    path(`M0 0V${height}H${width}`, "currentColor", 1, { opacity: 0.5 }),
     ...xTicks.map(([x, name]) => text(across(x), height + 16, name)),
-    ...axes.ticks[1].map(([y, name]) => text(-5, down(y) + 4, name, "end")),
-    text(WIDTH / 2, height + 34, axes.labels[0]),
-    text(-height / 2, 11 - LEFT, axes.labels[1], "middle", { transform: "rotate(-90)" }),
-    element("svg:svg", { width: WIDTH, height }, ...marks));
-  const legend = axes.legend.map(([name, index, shape]) => element("span", {},
+    ...thinned(axes.ticks[1], height, 15).map(([y, name]) => text(-5, down(y) + 4, name, "end")),
+    text(width / 2, height + 34, axes.labels[0]),
+    text(-height / 2, 11 - left, axes.labels[1], "middle", { transform: "rotate(-90)" }),
+    element("svg:svg", { width, height }, ...marks));
+  return element("div", { class: "nf-panel", style: `width: ${room.width}px` },
+    box("heading", panel.title), svg);
+}
+
+function drawLegend(content, entries) {
+  const distinct = new Map(entries.map((entry) => [String(entry), entry]));
+  return [...distinct.values()].map(([name, index, shape]) => element("span", {},
     element("i", { class: `nf-${shape}`, style: `color: ${paint(content, index)}` }), name));
-  return element("div", { class: "nf-panel" },
-    element("div", { class: "nf-heading" }, panel.title), svg,
-    element("div", { class: "nf-legend" }, ...legend));
 }
 
 function drawGallery({ pool }, { title, columns, tiles }) {
   const cells = tiles.map(([image, caption, wrong]) =>
     element("div", { class: wrong ? "nf-tile nf-wrong" : "nf-tile" },
-      element("img", { src: pool[image], alt: wrong ? "a drawing, misclassified" : "a drawing" }),
+      element("img", { src: pool[image], alt: wrong ? "a picture, misclassified" : "a picture" }),
       element("div", {}, caption)));
-  return element("div", { class: "nf-gallery" },
-    element("div", { class: "nf-heading" }, title),
-    element("div", { class: "nf-tiles", style: `--columns: ${columns}` }, ...cells));
+  const style = `--columns: ${Math.min(columns, 10)}`;
+  return box("gallery", box("heading", title), element("div", { class: "nf-tiles", style }, ...cells));
 }
 
 // Returns show(content, frame). Marks glide from where they stand to their new places.
-function stage(parent) {
-  const [readout, panels, galleries] = ["nf-readout", "nf-panels", "nf-galleries"].map((name) =>
-    parent.appendChild(element("div", { class: name })));
+function stage(root) {
+  const [readout, panels, legend, galleries] = ["readout", "panels", "legend", "galleries"]
+    .map((name) => root.appendChild(box(name)));
   readout.setAttribute("aria-live", "polite");
-  let now = [], request = 0;
+  let now = [], request = 0, shown = null, room = null;
+
+  const drawPanels = () => panels.replaceChildren(...shown.frame.panels.map((panel, p) =>
+    drawPanel(shown.content, panel, now[p], room)));
+
+  // Lower the panels until they share the screen with the controls above them.
+  function fit() {
+    const count = shown.frame.panels.length, width = panels.clientWidth || 2 * WIDEST;
+    const columns = Math.max(1, Math.min(count, Math.floor(width / NARROWEST)));
+    const screenful = (window === parent ? innerHeight : screen.availHeight) - PAGE_HEADER;
+    const top = () => root.querySelector(".nf-controls").getBoundingClientRect().top;
+    room = { width: Math.min(WIDEST, Math.floor(width / columns)), height: WIDEST };
+    drawPanels();
+    while (room.height > LOWEST && galleries.getBoundingClientRect().bottom - top() > screenful) {
+      room.height -= 16;
+      drawPanels();
+    }
+  }
+  whenWidthChanges(root, fit);
 
   return (content, frame) => {
-    readout.replaceChildren(...frame.readout.map(([name, value]) =>
-      element("span", {}, `${name} `, element("b", {}, value))));
-    galleries.replaceChildren(
-      ...frame.galleries.map((id) => drawGallery(content, content.pool[id])));
+    shown = { content, frame };
+    readout.replaceChildren(...frame.readout.map(([name, value]) => reading(name, value)));
+    legend.replaceChildren(
+      ...drawLegend(content, frame.panels.flatMap(({ axes }) => content.pool[axes].legend)));
+    galleries.replaceChildren(...frame.galleries.map((id) => drawGallery(content, content.pool[id])));
     const from = now, began = performance.now();
     const still = matchMedia("(prefers-reduced-motion: reduce)").matches;
     const step = () => {
@@ -122,7 +126,8 @@ function stage(parent) {
         if (t === 1 || start?.length !== end.length) return end;
         return end.map((value, i) => start[i] + (value - start[i]) * t * (2 - t));
       }));
-      panels.replaceChildren(...frame.panels.map((panel, p) => drawPanel(content, panel, now[p])));
+      if (room) drawPanels();
+      else fit();
       if (t < 1) request = requestAnimationFrame(step);
     };
     cancelAnimationFrame(request);

@@ -1,44 +1,50 @@
-// The sliders of an explorer. Each combination of their positions picks one finished frame.
+// An explorer. Each combination of its controls' positions picks one finished frame.
 
-// Returns load(content). The static page calls it once, and a live widget on every change.
-function mount(el) {
-  const title = element("div", { class: "nf-title" });
-  const controls = element("div", { class: "nf-controls" });
-  const root = element("div", { class: "nf-widget nf-explorer" }, title, controls);
-  const show = stage(root);
-  el.replaceChildren(root);
-  let inputs = [];
+// A box that asks the kernel for one more value of a slider.
+function valueBox({ name, label, values, start }, host, status) {
+  const field = element("input", {
+    type: "number", step: "any", value: values[start], "aria-label": `Another ${label}`,
+  });
+  const compute = button("Compute", async () => {
+    const wanted = `${label} = ${field.value}`;
+    if (Number.isNaN(field.valueAsNumber)) return status.replaceChildren("Type a number first.");
+    compute.disabled = true;
+    status.textContent = `Computing ${wanted} …`;
+    try {
+      await host.ask("add", { name, value: field.valueAsNumber }, (bar) =>
+        status.replaceChildren(`Computing ${wanted} …`, box("progress", bar)));
+      status.textContent = `Added ${wanted} to the slider.`;
+    } catch (error) {
+      status.textContent = `Could not compute ${wanted}: ${error.message}`;
+    }
+    compute.disabled = false;
+  });
+  field.onkeydown = ({ key }) => { if (key === "Enter") compute.click(); };
+  return box("buttons", element("span", {}, label), field, compute);
+}
+
+function explorer(root, host) {
+  const [title, controls] = ["title", "controls"].map((name) => root.appendChild(box(name)));
+  const show = stage(root), status = element("div", { role: "status" });
+  const boxes = root.appendChild(box("boxes"));
+  host.watch(() => { boxes.hidden = !host.kernel(); });
+  const positions = [];
 
   return (content) => {
-    const outputs = content.controls.map(() => element("output", { "aria-hidden": "true" }));
-    inputs = content.controls.map(({ label, values, start, moved }, i) => element("input", {
-      type: "range", min: 0, max: values.length - 1, step: 1, "aria-label": label,
-      value: moved ? start : inputs[i]?.value ?? start,
-    }));
-    const update = () => {
-      let index = 0;
-      content.controls.forEach(({ values }, i) => {
-        outputs[i].textContent = values[inputs[i].value];
-        inputs[i].setAttribute("aria-valuetext", values[inputs[i].value]);
-        index = index * values.length + Number(inputs[i].value);
-      });
-      show(content, content.frames[index]);
-    };
+    const update = () => show(content, content.frames[
+      content.controls.reduce((index, { values }, i) => index * values.length + positions[i], 0)]);
     title.textContent = content.title;
-    controls.replaceChildren(...content.controls.map(({ label }, i) =>
-      element("label", {}, element("span", {}, label), inputs[i], outputs[i])));
-    controls.oninput = update;
-    controls.onkeydown = (event) => {  // the book turns its pages on the arrow keys
-      if (event.key.startsWith("Arrow")) event.stopPropagation();
-    };
+    root.setAttribute("aria-label", content.title || "Explorer");
+    controls.replaceChildren(...content.controls.map(({ label, values, start, numeric, moved }, i) => {
+      const at = positions[i] = moved ? start : positions[i] ?? start;
+      const changed = (position) => { positions[i] = position; update(); };
+      if (!numeric) return choice(label, values, at, changed);
+      return slider(label, { steps: values.length - 1, at, name: (p) => values[p] }, changed);
+    }));
+    if (!boxes.firstChild) {
+      const live = content.controls.filter((control) => control.live);
+      boxes.append(...live.map((control) => valueBox(control, host, status)), status);
+    }
     update();
   };
 }
-
-export default {
-  render({ model, el }) {
-    const load = mount(el), refresh = () => load(JSON.parse(model.get("content")));
-    model.on("change:content", refresh);
-    refresh();
-  },
-};

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ..runtime import evaluating, pick_device, seeded
 
 
-def changes_since_version_1(
+def changes_since_older(
     saved: dict[str, Any], parts: dict[str, Any], model: nn.Module, loss: Callable[..., Tensor]
 ) -> list[str]:
     """Say how the run that ``parts`` describes differs from the saved one."""

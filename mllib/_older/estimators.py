@@ -6,7 +6,14 @@ import torch
 from torch import nn
 
 
-def upgrade(state: dict[str, Any]) -> None:
+def upgrade(state: dict[str, Any], version: int) -> None:
+    if version < 2:
+        _to_version_2(state)
+    if version < 3 and "distance" in state:  # a PrototypeClassifier, which knew every example
+        state |= {"unknown_rate": None, "unknown_label": None, "familiar_": None}
+
+
+def _to_version_2(state: dict[str, Any]) -> None:
     if "distance" in state:  # a PrototypeClassifier
         state |= {"squared": True, "scale": False, "moments_": None}
     if "temperature" in state and "epochs" in state:  # a ContrastiveRegressor
