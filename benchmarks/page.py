@@ -56,9 +56,8 @@ def table() -> Iterator[str]:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page()
         page.goto((SITE / "welcome.html").as_uri())
-        first, *later = (_answer(page, turn) for turn in range(11))
-        yield f"| Sketchpad, with the runtime to load | {first:,.0f} ms | |"
-        yield f"| Sketchpad, each drawing after that | {statistics.median(later):.0f} ms | |"
+        _, *later = (_answer(page, turn) for turn in range(11))  # the first waits for the runtime
+        yield f"| Sketchpad, a drawing | {statistics.median(later):.0f} ms | |"
         page.goto((SITE / "playground.html").as_uri())
         yield from (_training(page, loss) for loss in LOSSES)
         chip = machine()["hardware"].partition(",")[0]

@@ -30,7 +30,13 @@ def _tidy(app: Any, what: str, name: str, obj: Any, options: Any, *parts: str | 
     return signature, returned
 
 
+def _skip(app: Any, what: str, name: str, obj: Any, *_: Any) -> bool | None:
+    """A named tuple's fields are described with it, and their own docstrings say nothing."""
+    return True if str(obj.__doc__).startswith("Alias for field number") else None
+
+
 def setup(app: Any) -> dict[str, bool]:
+    app.connect("autodoc-skip-member", _skip)
     app.add_directive("summary", Summary)
     app.connect("autodoc-process-signature", _tidy, priority=900)
     return {"parallel_read_safe": True}

@@ -4,27 +4,31 @@
   let passages = null, asked = false;
   window.showPassages = (all) => { passages = all; describeAll(); };
 
-  function queryStems() {
+  function queryWords() {
     const typed = document.querySelector("#pst-search-dialog[open] input")?.value;
-    const words = splitQuery(typed ?? new URLSearchParams(location.search).get("q") ?? "")
+    return splitQuery(typed ?? new URLSearchParams(location.search).get("q") ?? "")
       .map((word) => word.toLowerCase()).filter((word) => !stopwords.includes(word));
-    const stem = (word) => new Stemmer().stemWord(word);
-    return words.map((word) => word.startsWith(stem(word)) ? stem(word) : stem(word).slice(0, -1));
   }
 
-  function describe(item, stems) {
+  function stemOf(word) {
+    const stem = new Stemmer().stemWord(word);
+    return word.startsWith(stem) ? stem : stem.slice(0, -1);
+  }
+
+  function describe(item, typed) {
+    const stems = typed.map(stemOf), marked = [...new Set([...typed, ...stems])];
     const link = item.querySelector("a"), url = new URL(link.href);
     const own = passages[url.pathname.slice(site.pathname.length).replace(/\.html$/, "")] ?? [];
     const matches = ([, words]) => stems.filter((stem) => words.toLowerCase().includes(stem));
     const best = own.reduce((a, b) => matches(b).length > matches(a).length ? b : a, ["", ""]);
-    url.searchParams.set("highlight", stems.join(" "));
+    url.searchParams.set("highlight", marked.join(" "));
     if (!url.hash && best[0]) {  // a heading or a name of the API has an anchor already
       const [anchor, words] = best, at = words.toLowerCase().indexOf(matches(best)[0]);
       const start = at < 90 ? 0 : words.indexOf(" ", at - 90) + 1, end = words.indexOf(" ", start + 240);
       const excerpt = item.appendChild(document.createElement("p"));
       excerpt.className = "context";
       excerpt.textContent = (start ? "… " : "") + (end < 0 ? words.slice(start) : `${words.slice(start, end)} …`);
-      for (const stem of stems) _highlightText(excerpt, stem, "highlighted");
+      for (const stem of marked) _highlightText(excerpt, stem, "highlighted");
       url.hash = anchor;
     }
     link.href = url;
@@ -37,7 +41,7 @@
       asked = true;
       document.head.appendChild(document.createElement("script")).src = new URL("passages.js", folder);
     }
-    if (passages && items.length) items.forEach((item) => describe(item, queryStems()));
+    if (passages && items.length) items.forEach((item) => describe(item, queryWords()));
   }
 
   const wanted = new URLSearchParams(location.search).get("highlight");

@@ -19,8 +19,9 @@ from .._fast.products import inner_products
 from .._fast.shortlists import closeness_of, largest
 from ..precision import widest, without_autocast
 
-NUMBERS_AT_ONCE, QUERIES_AT_ONCE, GALLERY_AT_ONCE = 2**22, 8192, 2**15
+NUMBERS_AT_ONCE, QUERIES_AT_ONCE, GALLERY_AT_ONCE = 2**22, 8192, 2**14
 SPARE = {torch.bfloat16: 15, torch.float32: 5, torch.float64: 8}  # rows measured beyond the k
+SCORE_BYTES = 2**23  # of one product, which should stay in the cache
 FARTHEST = 1e12  # in typical distances. To pull an outlier in this far only lowers its floor.
 
 
@@ -169,7 +170,7 @@ def _shortlist(
     for start, part in space.parts():
         # ‖q − g‖² is smallest where q·g − ½‖g‖² is largest.
         closeness = closeness_of(*space.placed(part, dtype))
-        size = max(1, 4 * NUMBERS_AT_ONCE // q.itemsize // len(part))
+        size = max(1, SCORE_BYTES // q.itemsize // len(part))
         new, places = map(
             torch.cat, zip(*(largest(closeness(x), count) for x in q.split(size)), strict=True)
         )

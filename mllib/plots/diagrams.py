@@ -52,11 +52,11 @@ def _chain(axes: Axes, boxes: Sequence[tuple[str, Any]], names: Sequence[str], d
         fill = "white" if tint is None else colour(tint) + "55"
         box = {"boxstyle": "round,pad=0.5", "fc": fill, "ec": colour(GREY)}
         x, y = (0, place) if down else (place, 0)
-        drawn.append(axes.text(x, y, text, ha="center", va="center", bbox=box))
+        drawn.append(axes.text(x, y, text, ha="center", va="center", bbox=box, in_layout=False))
     leave, arrive = ((0.5, 0), (0.5, 1)) if down else ((1, 0.5), (0, 0.5))
     style = {"arrowstyle": "-|>", "fc": "k", "shrinkA": 8, "shrinkB": 8}
     for before, after, name in zip(drawn, drawn[1:], names, strict=False):
-        link = axes.annotate("", arrive, leave, after, before, style)
+        link = axes.annotate("", arrive, leave, after, before, style, in_layout=False)
         assert link.arrow_patch
         beside = (8, -3) if down else (0, 6)
         axes.annotate(
@@ -67,6 +67,7 @@ def _chain(axes: Axes, boxes: Sequence[tuple[str, Any]], names: Sequence[str], d
             "offset points",
             ha="left" if down else "center",
             style="italic",
+            in_layout=False,
         )
 
 

@@ -121,7 +121,7 @@ def _mark(axes: Axes, mark: Mark, depth: float) -> None:
 
 def _with_room_for_captions(gallery: Gallery) -> Gallery:
     """Halve the columns until a phone has room for each image, and for the words under it."""
-    longest = max((len(text) for _, text, _ in gallery.tiles()), default=0)
+    longest = max((len(x) for _, text, _ in gallery.tiles() for x in text.split("\n")), default=0)
     columns = gallery.columns
     while columns > 10 or (columns > 2 and columns * longest > 50):
         columns = math.ceil(columns / 2)

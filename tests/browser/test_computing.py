@@ -20,7 +20,7 @@ COMPUTE = """async ([name, inputs]) => Object.fromEntries(
 
 def computed(page, name, **inputs):
     found = page.evaluate(COMPUTE, [name, packed(inputs)])
-    return {key: torch.tensor(values) for key, values in found.items()}
+    return {key: torch.tensor(values).float() for key, values in found.items()}
 
 
 def visit(page, site, name, anchor=""):

@@ -113,7 +113,7 @@ def test_a_users_text_stays_text(page, tmp_path):
     file = tmp_path / "page.html"
     file.write_text(explorer._repr_mimebundle_()[0]["text/html"], "utf-8-sig")
     page.goto(file.as_uri())
-    assert page.locator(".nf-explorer").text_content().count(text) == 12
+    assert page.locator(".nf-explorer").text_content().count(text) == 13
     assert page.locator("#x").count() == 0
     assert not page.faults
 

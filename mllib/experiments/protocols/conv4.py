@@ -53,7 +53,7 @@ def trial(
     scores = four_cells(evaluation.embedded(encoder, test), distance)
     if change == "none":
         scores |= _batch_norm_modes(encoder, test)
-    weights = {} if change or run["seed"] else {f"conv4-{split}-{recipe['shots']}-shot": encoder}
+    weights = {} if change else {f"conv4-{split}-{recipe['shots']}-shot": encoder}
     return Outcome(scores, {"loss": history.smoothed()[1]}, weights)
 
 
@@ -74,9 +74,7 @@ def _batch_norm_modes(encoder: nn.Module, test: data.ImageSet) -> dict[str, eval
 
 
 def as_published(runner: Runner, split: str, shots: int) -> None:
-    headline = (split, shots) == ("vinyals", 1)
-    for seed in SEEDS if headline else SEEDS[:1]:
-        runner.trial(trial, split=split, shots=shots, **PAPER, seed=seed)
+    runner.trial(trial, split=split, shots=shots, **PAPER, seed=0)
 
 
 def ablations(runner: Runner) -> None:

@@ -89,7 +89,7 @@ def candidate(run: dict[str, Any], change: str, **recipe: Any) -> Outcome:
 
 
 def protocol(runner: Runner, split: str) -> None:
-    for seed in SEEDS:
+    for seed in SEEDS[:1]:
         runner.trial(trial, split=split, **RECIPE, seed=seed)
 
 

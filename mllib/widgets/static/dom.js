@@ -17,7 +17,8 @@ const text = (x, y, words, anchor = "middle", more = {}) =>
   element("svg:text", { x, y, "text-anchor": anchor, ...more }, words);
 const path = (d, stroke, width, more = {}) =>
   element("svg:path", { d, style: `stroke: ${stroke}`, "stroke-width": width, fill: "none", ...more });
-const digits = (value) => String(Number(value.toPrecision(3)));
+const digits = (value) => value && Math.abs(value) < 1e-3
+  ? Number(value.toPrecision(2)).toExponential() : String(Number(value.toPrecision(3)));
 const reading = (name, value) => element("span", {}, `${name} `, element("b", {}, value));
 
 // A little of the text's colour lifts dark colours off a dark page, and pale ones off a light one.
