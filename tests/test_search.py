@@ -70,6 +70,13 @@ def test_the_best_few_are_those_of_topk(dtype, shift):
     assert all(len(row.unique()) == 11 for row in places)
 
 
+@pytest.mark.skipif(not when.has_bfloat16(), reason="needs a processor with bfloat16")
+def test_a_rough_product_adds_its_bias_before_it_rounds():
+    ones = torch.ones(300, 256, dtype=torch.bfloat16)
+    closeness = shortlists.closeness_of(ones, torch.full((300,), 2 * (256 - 2**-6)))
+    assert (closeness(ones) == 2**-6).all()
+
+
 @pytest.mark.parametrize("separate", [False, True])
 def test_retrieval_agrees_with_pytorch_metric_learning(separate, monkeypatch):
     monkeypatch.setattr(ranking, "RESULTS_AT_ONCE", 900)

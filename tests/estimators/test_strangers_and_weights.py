@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import make_blobs
 
 from mllib import data, models
-from mllib.estimators import ContrastiveClassifier, PrototypeClassifier
+from mllib.estimators import ContrastiveClassifier, PrototypeClassifier, weighting
 
 X, y = make_blobs(6000, 12, centers=6, random_state=0)
 FAR = X[:50] + 40
@@ -109,6 +109,14 @@ def test_a_row_of_no_weight_is_not_there_at_all():
     weighted = ContrastiveClassifier(epochs=5).fit(wild, wrong, 7.0 * (np.arange(250) < 200))
     plain = ContrastiveClassifier(epochs=5).fit(X[:200], y[:200])
     np.testing.assert_allclose(weighted.predict_proba(X), plain.predict_proba(X))
+
+
+def test_no_row_of_a_repetitive_table_is_lost_and_no_light_class():
+    codes = np.repeat([0, 1, 2], [60_000, 30_001, 2])
+    rows = codes[:, None].astype(float)
+    assert weighting.copies(rows, codes, np.ones(len(rows)))[1].tolist() == [60_000, 30_001, 2]
+    _, each = weighting.copies(rows, codes, np.where(codes == 2, 1e-12, 0.5))
+    assert (each[2], each[0] / each[1]) == (1, pytest.approx(2, rel=1e-3))
 
 
 @pytest.mark.parametrize(("weights", "told"), [([1, 2], "shape"), (-1, "0 or more"), (0, "zero")])
