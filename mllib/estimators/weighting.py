@@ -37,7 +37,7 @@ def copies(
     totals = np.bincount(which.ravel(), weights / unit).round(9)
     first, totals = first[totals > 0], totals[totals > 0]
     if (totals % 1 == 0).all() and totals.max() < 2**53:
-        totals /= np.gcd.reduce(totals.astype(np.int64))
+        totals = totals / np.gcd.reduce(totals.astype(np.int64))
     count = min(totals.sum(), max(MOST_COPIES * len(rows), ALWAYS_ALLOWED))
     each = np.diff(np.floor(totals.cumsum() * (count / totals.sum()) + 0.5), prepend=0).astype(int)
     _, starts = np.unique(codes[first], return_index=True)
