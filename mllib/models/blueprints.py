@@ -10,6 +10,7 @@ from torch import nn
 from .conv4 import Conv4
 from .mlp import LinearProbe, MLPEncoder, ProjectionHead, UnitNorm
 from .resnet import ResNet
+from .text import BagOfWords
 from .zero_shot import DescribedPrototypes
 
 
@@ -34,6 +35,7 @@ _ARGUMENTS: dict[type, Callable[[Any], dict[str, Any]]] = {
         "dim": f.phi.out_features,
         "temperature": float(f.temperature),
     },
+    BagOfWords: lambda f: {"dim": f.table.shape[1], "rows": len(f.table)},
     UnitNorm: lambda f: {},
     nn.Identity: lambda f: {},
     nn.Flatten: lambda f: {"start_dim": f.start_dim, "end_dim": f.end_dim},

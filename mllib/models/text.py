@@ -39,7 +39,8 @@ class TextEncoder(nn.Module):
     """A pretrained model from Hugging Face: a list of sentences to unit rows ``[batch, dim]``.
 
     It needs the ``text`` extra. A plain language model is read by the mean of its tokens' vectors.
-    Text beyond the model's own limit, which is some hundreds of tokens, is not read.
+    Text beyond the model's own limit, which is some hundreds of tokens, is not read. To store one
+    that you have trained, call ``encoder.model.save(folder)``, and open that folder by name.
 
     Args:
         name: Such as ``"sentence-transformers/all-MiniLM-L6-v2"``, or a folder with the model.

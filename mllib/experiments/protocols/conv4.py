@@ -12,7 +12,6 @@ from ..runner import Outcome, Runner
 
 CELLS = {f"{ways}-way {shots}-shot": (ways, shots) for ways in (5, 20) for shots in (1, 5)}
 TEST_EPISODES = 4000
-SEEDS = (0, 1, 2)
 PAPER = {"ways": 60, "queries": 5, "episodes": 10_000, "lr": 1e-3, "schedule": "halving"}
 SHORT = {"split": "vinyals", "shots": 1, **PAPER, "episodes": 300, "lr": 3e-3, "schedule": "cosine"}
 CHANGES: dict[str, dict[str, Any]] = {

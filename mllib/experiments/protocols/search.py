@@ -11,9 +11,8 @@ from ... import data, evaluation, losses, models, training
 from ...sphere import unit
 from ..records import Trial
 from ..runner import Outcome, Runner
-from .conv4 import SEEDS
 
-DIM = 64
+DIM, SEEDS = 64, (0, 1, 2)
 RECIPE = {"epochs": 2, "batch_size": 256, "lr": 1e-2, "schedule": "warm-cosine"}
 # Each method's setting that is tuned, and the middle of the first three values that it tries.
 METHODS = {
