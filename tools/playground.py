@@ -123,7 +123,7 @@ PRESETS: dict[str, list[dict[str, Any]]] = {
     "springs": [{}],
     "collapse": [{}, {"setting": 1e-6}],
     "hard-mining": [{"loss": f"triplet-{how}", "batch": 64} for how in ("semihard", "hard")],
-    "no-temperature": [{"loss": "SupCon"}, {"loss": "SupCon", "setting": 5}],
+    "no-temperature": [{"loss": "SupCon", "batch": 64, "setting": tau} for tau in (0.1, 5)],
     "too-fast": [{}, {"rate": 0.3}],
     "unseen-digits": [{"loss": "prototypical", "hidden": [7, 8, 9]}],
     "an-angular-margin": [{"loss": "ArcFace", "setting": m} for m in (0.01, 0.4)],
